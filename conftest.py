@@ -1,0 +1,72 @@
+"""Real parts for the tests: MicroPython, both brokers and the public data."""
+
+import os
+import socket
+import subprocess
+import time
+
+import pytest
+from hypothesis import settings
+
+from houndlab.benches import data_folder
+from houndlab.runtimes import find_program, firmware_runtime
+from plumehound.fleet.broker import LOOPBACK, embedded_broker, free_port
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+def missing(what):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not available")
+
+
+@pytest.fixture(scope="session")
+def micropython():
+    runtime = firmware_runtime()
+    if runtime.name != "micropython":
+        missing("MicroPython")
+    return runtime
+
+
+@pytest.fixture
+def run_micropython(micropython):
+    def run(source):
+        done = subprocess.run(
+            [*micropython.command, "-c", source],
+            env=micropython.environment(),
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    return run
+
+
+@pytest.fixture
+def mosquitto():
+    program = find_program("mosquitto") or missing("Mosquitto")
+    port = free_port()
+    # Without a configuration file it listens on loopback only.
+    with subprocess.Popen([program, "-p", str(port)], stderr=subprocess.DEVNULL) as process:
+        for _ in range(200):
+            with socket.socket() as probe:
+                if probe.connect_ex((LOOPBACK, port)) == 0:
+                    break
+            time.sleep(0.05)
+        yield LOOPBACK, port
+        process.terminate()
+
+
+@pytest.fixture(params=["amqtt", "mosquitto"])
+def broker(request):
+    if request.param == "mosquitto":
+        yield request.getfixturevalue("mosquitto")
+    else:
+        with embedded_broker() as address:
+            yield address
+
+
+@pytest.fixture(scope="session")
+def data():
+    return data_folder() or pytest.skip("set PLUMEHOUND_DATA to the folder of public measurements")
