@@ -1,0 +1,1 @@
+"""The robot firmware. Runs on MicroPython; the same source runs on CPython for tests."""
