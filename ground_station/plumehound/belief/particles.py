@@ -1,0 +1,83 @@
+"""What every particle belief needs: weights, resampling and a summary."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from plumehound.kernels import F32, Array, fast_exp, kernel
+
+
+@dataclass(frozen=True, slots=True)
+class Cloud:
+    """A belief as weighted points, for drawing. The weights sum to 1."""
+
+    x_m: Array
+    y_m: Array
+    weights: Array
+
+
+@kernel
+def normalise(log_weights: Array) -> tuple[Array, float]:
+    """Weights that sum to 1, and the effective number of particles."""
+    peak = log_weights[0]
+    for i in range(len(log_weights)):
+        peak = max(peak, log_weights[i])
+    weights = np.empty(len(log_weights), np.float32)
+    total = squares = F32(0.0)
+    for i in range(len(weights)):
+        weights[i] = fast_exp(max(F32(log_weights[i] - peak), F32(-30.0)))
+        total += weights[i]
+        squares += weights[i] * weights[i]
+    for i in range(len(weights)):
+        weights[i] /= total
+    return weights, total * total / squares
+
+
+@kernel
+def systematic_resample(weights: Array, count: int, offset: float) -> Array:
+    """Indices of `count` draws, evenly spaced through the cumulative weight from `offset` in [0, 1)."""
+    chosen = np.empty(count, np.int64)
+    source, cumulative = 0, float(weights[0])
+    for i in range(count):
+        while cumulative * count < i + offset and source < len(weights) - 1:
+            source += 1
+            cumulative += weights[source]
+        chosen[i] = source
+    return chosen
+
+
+@kernel
+def take(particles: Array, chosen: Array) -> Array:
+    picked = np.empty((len(particles), len(chosen)), np.float32)
+    for row in range(len(particles)):
+        for i in range(len(chosen)):
+            picked[row, i] = particles[row, chosen[i]]
+    return picked
+
+
+@kernel
+def summarise(xs: Array, ys: Array, weights: Array) -> tuple[float, float, float]:
+    """The weighted mean, and the radius about it that holds 95% of the weight."""
+    x = y = total = F32(0.0)
+    for i in range(len(xs)):
+        x += weights[i] * xs[i]
+        y += weights[i] * ys[i]
+        total += weights[i]
+    x, y = x / total, y / total
+    distance2 = np.empty(len(xs), np.float32)
+    variance = F32(0.0)
+    for i in range(len(xs)):
+        distance2[i] = (xs[i] - x) * (xs[i] - x) + (ys[i] - y) * (ys[i] - y)
+        variance += weights[i] * distance2[i]
+    # Bisection vectorises and a sort does not. Markov's inequality bounds the radius.
+    low, high = F32(0.0), np.sqrt(F32(20.0) * variance / total)
+    for _ in range(12):
+        middle = F32(0.5) * (low + high)
+        inside = F32(0.0)
+        for i in range(len(xs)):
+            inside += weights[i] * F32(distance2[i] <= middle * middle)
+        if inside >= F32(0.95) * total:
+            high = middle
+        else:
+            low = middle
+    return float(x), float(y), float(high)

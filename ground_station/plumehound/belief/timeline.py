@@ -1,0 +1,188 @@
+"""Every robot's readings, filed by their own time into one-second slots.
+
+Filing makes arrival order irrelevant and repeats harmless. Each finished slot yields one *sample*: a
+place, the concentration there with the sensor's lag undone, and the least that could have been detected.
+A late reading reruns that robot's whiff detector from its slot onward.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from houndcore import frames, whiff
+from plumehound.kernels import Array, kernel
+from plumehound.mission import Mission
+
+SPAN_S = 4096  # how late a reading may be; also what keeps memory flat
+
+# Columns of a batch of readings.
+IN_ROBOT, IN_TIME, IN_X, IN_Y, IN_VALUE, IN_WIND_SPEED, IN_WIND_FROM = range(7)
+# Columns of a slot: which second it holds, sums over its readings, then the detector after it.
+SECOND, COUNT, TIME, X, Y, VALUE, WIND_COUNT, WIND_EAST, WIND_NORTH = range(9)
+SAMPLE_X, SAMPLE_Y, SAMPLE_TIME, TRAVEL, IS_WHIFF, SAMPLED, DETECTOR = range(9, 16)
+EXCESS, THRESHOLD = DETECTOR + whiff.EXCESS, DETECTOR + whiff.THRESHOLD
+_SLOT_SIZE = DETECTOR + whiff.STATE_SIZE
+# Columns of a robot.
+AT_X, AT_Y, LATEST, PERIOD, RISE, RECOVERY, COUNTS_HITS, _FIRST, _DONE, _DIRTY = range(10)
+_NEVER = 1e18
+_TICKS_PER_SLOT = 60  # two readings of one robot in the same sixtieth of a second are the same reading
+
+
+@dataclass(slots=True)
+class Update:
+    readings: Array  # the rows of the batch that were new
+    samples: Array  # (robot, second) of each new sample
+    revised: bool  # whether late readings changed earlier samples
+
+
+class Timeline:
+    def __init__(self, mission: Mission) -> None:
+        count = len(mission.robots)
+        self.slots = np.zeros((count, SPAN_S, _SLOT_SIZE))
+        self.team_wind = np.zeros((SPAN_S, 4))  # second, robots' readings, east, north
+        self.robots = np.array(
+            [
+                (*robot.start_m, -_NEVER, 1.0, *robot.sensor.lag_s, robot.sensor.kind == "hits")
+                + (_NEVER, -_NEVER, _NEVER)
+                for robot in mission.robots.values()
+            ]
+        )
+        self.positions = self.robots[:, AT_X : AT_Y + 1]
+        self.now_s = 0.0
+        self._seen = np.zeros((count, SPAN_S), np.int64)
+
+    def file(self, batch: Array) -> Update:
+        readings, samples, revised, self.now_s = _file(
+            batch, self.slots, self._seen, self.team_wind, self.robots
+        )
+        return Update(readings, samples, revised)
+
+    def wind(self, over_s: int) -> tuple[float, float]:
+        """The team's mean wind (east, north) over the last `over_s` seconds in which it was measured."""
+        return mean_wind(self.team_wind, math.ceil(self.now_s), over_s)
+
+
+@kernel
+def mean_wind(team_wind: Array, second: int, over_s: int) -> tuple[float, float]:
+    east = north = 0.0
+    used = 0
+    for past in range(second, second - 600, -1):
+        row = team_wind[past % SPAN_S]
+        if row[0] == past and row[1] > 0:
+            east += row[2] / row[1]
+            north += row[3] / row[1]
+            used += 1
+            if used == over_s:
+                break
+    return east / max(used, 1), north / max(used, 1)
+
+
+@kernel
+def holds(slots: Array, robot: int, second: int) -> bool:
+    return slots[robot, second % SPAN_S, SECOND] == second and slots[robot, second % SPAN_S, COUNT] > 0
+
+
+@kernel
+def _file(batch: Array, slots: Array, seen: Array, team_wind: Array, robots: Array) -> tuple:
+    new = np.empty_like(batch)
+    kept = 0
+    for row in range(len(batch)):
+        if _add(batch[row], slots, seen, team_wind, robots):
+            for column in range(batch.shape[1]):
+                new[kept, column] = batch[row, column]
+            kept += 1
+
+    samples = np.empty((kept + len(robots), 2), np.int64)
+    count = 0
+    revised = False
+    now_s = -_NEVER
+    for index in range(len(robots)):
+        robot = robots[index]
+        now_s = max(now_s, robot[LATEST])
+        if robot[_DIRTY] == _NEVER:
+            continue
+        # A slot is finished once the robot's next reading is due in a later one.
+        latest = math.ceil(robot[LATEST] - 1e-6)
+        last = latest if robot[LATEST] + robot[PERIOD] > latest + 1e-3 else latest - 1
+        first = max(int(robot[_DIRTY]), latest - SPAN_S + 1)
+        revised |= first <= robot[_DONE]
+        before = first - 1
+        while before >= max(robot[_FIRST], latest - SPAN_S + 1) and not holds(slots, index, before):
+            before -= 1
+        for second in range(first, last + 1):
+            if holds(slots, index, second):
+                slot = slots[index, second % SPAN_S]
+                previous = slots[index, before % SPAN_S] if holds(slots, index, before) else slot
+                _sample(slot, previous, robot)
+                before = second
+                if slot[THRESHOLD] > 0 and not slot[SAMPLED] and count < len(samples):
+                    slot[SAMPLED] = 1.0
+                    samples[count, 0], samples[count, 1] = index, second
+                    count += 1
+        robot[_DONE] = max(robot[_DONE], last)
+        robot[_DIRTY] = latest if last < latest else _NEVER
+    return new[:kept], samples[:count], revised, now_s
+
+
+@kernel
+def _add(reading: Array, slots: Array, seen: Array, team_wind: Array, robots: Array) -> bool:
+    index, time_s = int(reading[IN_ROBOT]), reading[IN_TIME]
+    robot = robots[index]
+    second = math.ceil(time_s - 1e-6)
+    if second <= robot[LATEST] - SPAN_S + 1:
+        return False
+    at = second % SPAN_S
+    slot = slots[index, at]
+    if slot[SECOND] != second:
+        slot[:] = 0.0
+        slot[SECOND] = second
+        seen[index, at] = 0
+    tick = 1 << int((second - time_s) * _TICKS_PER_SLOT + 0.5)
+    if seen[index, at] & tick:
+        return False
+    seen[index, at] |= tick
+    slot[COUNT] += 1.0
+    slot[TIME] += time_s
+    slot[X] += reading[IN_X]
+    slot[Y] += reading[IN_Y]
+    slot[VALUE] += reading[IN_VALUE]
+    if reading[IN_WIND_SPEED] >= 0.0:
+        east, north = frames.wind_vector(reading[IN_WIND_SPEED], reading[IN_WIND_FROM])
+        slot[WIND_COUNT] += 1.0
+        slot[WIND_EAST] += east
+        slot[WIND_NORTH] += north
+        team = team_wind[at]
+        if team[0] < second or team[1] == 0:
+            team[:] = 0.0
+            team[0] = second
+        if team[0] == second:
+            team[1] += 1.0
+            team[2] += east
+            team[3] += north
+    if time_s > robot[LATEST]:
+        robot[PERIOD] = min(time_s - robot[LATEST], 1.0)
+        robot[AT_X], robot[AT_Y], robot[LATEST] = reading[IN_X], reading[IN_Y], time_s
+    robot[_FIRST] = min(robot[_FIRST], second)
+    robot[_DIRTY] = min(robot[_DIRTY], second)
+    return True
+
+
+@kernel
+def _sample(slot: Array, previous: Array, robot: Array) -> None:
+    x, y, time_s = slot[X] / slot[COUNT], slot[Y] / slot[COUNT], slot[TIME] / slot[COUNT]
+    back_x, back_y = previous[X] / previous[COUNT] - x, previous[Y] / previous[COUNT] - y
+    dt_s = time_s - previous[TIME] / previous[COUNT]
+    back = 0.0
+    if robot[COUNTS_HITS]:
+        slot[EXCESS], slot[THRESHOLD], slot[IS_WHIFF] = slot[VALUE], 0.5, slot[VALUE] > 0.5
+    else:
+        for column in range(DETECTOR, _SLOT_SIZE):
+            slot[column] = previous[column] if dt_s > 0 else 0.0
+        value = slot[VALUE] / slot[COUNT]
+        slot[IS_WHIFF] = whiff.detect(slot[DETECTOR:], value, max(dt_s, 0.05), robot[RISE], robot[RECOVERY])
+        # The change between two slots tells of the air that the robot met between them.
+        back = min(0.5, 0.5 * robot[RISE] / max(dt_s, 0.05))
+    slot[SAMPLE_X], slot[SAMPLE_Y] = x + back * back_x, y + back * back_y
+    slot[SAMPLE_TIME] = time_s - back * dt_s
+    slot[TRAVEL] = 2.0 * back * math.hypot(back_x, back_y)

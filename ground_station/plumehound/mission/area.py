@@ -1,0 +1,45 @@
+"""The [area] table: where the source may be, and where robots may drive."""
+
+from itertools import combinations
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from houndcore import fence
+from plumehound.mission.base import Number, Position, Table
+
+MAX_CORNERS = 200
+MAX_SPAN_M = 10_000
+
+
+def _simple_polygon(corners: list[Position]) -> list[Position]:
+    edges = [(a, b) for a, b in zip(corners, corners[1:] + corners[:1], strict=True) if a != b]
+    if any(fence.segments_cross(*a, *b, *c, *d) for (a, b), (c, d) in combinations(edges, 2)):
+        raise ValueError("its edges cross; list the corners in order around the outline")
+    if abs(sum(a[0] * b[1] - a[1] * b[0] for a, b in edges)) < 1e-3:
+        raise ValueError("it encloses no area; give at least three corners that are not in a line")
+    if any(max(axis) - min(axis) > MAX_SPAN_M for axis in zip(*corners, strict=True)):
+        raise ValueError(f"it spans more than {MAX_SPAN_M} m; give the corners in metres, for a smaller site")
+    return [a for a, _ in edges]
+
+
+Polygon = Annotated[
+    list[Position], Field(min_length=3, max_length=MAX_CORNERS), AfterValidator(_simple_polygon)
+]
+
+
+class Area(Table):
+    polygon_m: Polygon
+    keep_outs_m: Annotated[list[Polygon], Field(max_length=50)] = []
+    margin_m: Annotated[Number, Field(ge=0.05, le=50)] = 0.5
+
+    @property
+    def bounds_m(self) -> tuple[float, float, float, float]:
+        xs, ys = zip(*self.polygon_m, strict=True)
+        return min(xs), min(ys), max(xs), max(ys)
+
+    def allows(self, x_m: float, y_m: float) -> bool:
+        inside = (
+            fence.contains(self.polygon_m, x_m, y_m) or fence.edge_distance(self.polygon_m, x_m, y_m) < 1e-6
+        )
+        return inside and not any(fence.contains(shape, x_m, y_m) for shape in self.keep_outs_m)

@@ -1,0 +1,48 @@
+"""The mission's top level."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, StrictInt, model_validator
+
+from plumehound.mission.area import Area
+from plumehound.mission.base import Name, Positive, Table
+from plumehound.mission.robots import Robot
+
+MAX_ROBOTS = 200
+
+StrategyName = Literal["auto", "cgr", "renyi", "infotaxis2", "entrotaxis", "surge_cast", "lawnmower"]
+
+
+class Plume(Table):
+    """A plume whose parameters a study states. Without `rate`, the rate is inferred."""
+
+    model: Literal["isotropic"] = "isotropic"
+    diffusivity_m2ps: Positive = 1.0
+    lifetime_s: Positive = 400.0
+    sensor_size_m: Positive = 1.0
+    rate: Positive | None = None
+
+
+class Mission(Table):
+    strategy: StrategyName = "auto"
+    moves: Literal["free", "lattice"] = "free"
+    confirm_radius_m: Positive = 2.0
+    spacing_m: Positive = 1.0
+    particles: Annotated[StrictInt, Field(ge=64, le=1_000_000)] | None = None
+    renyi_alpha: Annotated[Positive, Field(le=5)] | None = None
+    fleet: Name = "hounds"
+    area: Area
+    robots: Annotated[dict[Name, Robot], Field(min_length=1, max_length=MAX_ROBOTS)]
+    plume: Plume | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.renyi_alpha == 1:
+            raise ValueError("renyi_alpha: the divergence is undefined at 1; use a value such as 0.5")
+        for name, robot in self.robots.items():
+            if not self.area.allows(*robot.start_m):
+                raise ValueError(
+                    f"robots.{name}.start_m: {list(robot.start_m)} is outside the area or in a keep-out; "
+                    "move the start or change area.polygon_m"
+                )
+        return self

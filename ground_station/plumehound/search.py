@@ -1,0 +1,84 @@
+"""`Search`, the one brain behind the live station, replay, simulation and benchmarks. It does no I/O."""
+
+import numpy as np
+
+from plumehound.belief import timeline as tl
+from plumehound.belief.particles import Cloud
+from plumehound.errors import InputError
+from plumehound.mission import Mission
+from plumehound.navigation import Navigator
+from plumehound.records import Estimate, Point, Reading
+from plumehound.strategies import Context, build_strategy
+
+_MAX_PENDING = 20_000
+_SILENT_S = 10.0  # a robot unheard for this long is planned around, not with
+_HORIZON_S = 3.0
+
+
+class Search:
+    """The same seed and the same sequence of calls give the same results."""
+
+    def __init__(self, mission: Mission, seed: int = 0) -> None:
+        self.mission = mission
+        self.timeline = tl.Timeline(mission)
+        self._navigator = Navigator(mission)
+        self._strategy = build_strategy(
+            Context(mission, self.timeline, self._navigator, np.random.default_rng(seed))
+        )
+        self._indices = {name: index for index, name in enumerate(mission.robots)}
+        self._pending: list[tuple[float, ...]] = []
+        self._estimate: Estimate | None = None
+        self._decided_s = np.inf
+
+    def observe(self, reading: Reading) -> None:
+        """Readings may come late, out of order or twice. A bad one raises InputError and changes nothing."""
+        index = self._indices.get(reading.robot)
+        if index is None:
+            raise InputError(f"Unknown robot {reading.robot!r}; the mission has {', '.join(self._indices)}.")
+        speed, direction = reading.wind_speed_mps, reading.wind_from_deg
+        if speed is None or direction is None:
+            speed, direction = -1.0, 0.0
+        elif not (0 <= speed < 150 and abs(direction) < 1e6):
+            raise InputError(f"{reading}: the wind is not plausible; pass None where it was not measured.")
+        time_s, x_m, y_m, value = reading.time_s, reading.x_m, reading.y_m, reading.concentration
+        # NaN fails every comparison.
+        if not (abs(time_s) < 1e11 and abs(x_m) < 1e7 and abs(y_m) < 1e7 and abs(value) < 1e30):
+            raise InputError(f"{reading}: time, position and concentration must be finite numbers.")
+        self._pending.append((index, time_s, x_m, y_m, value, speed, direction))
+        if len(self._pending) >= _MAX_PENDING:
+            self._absorb()
+
+    def decide(self) -> dict[str, Point]:
+        """Each robot's next goal. The straight line to it is clear of the fence, keep-outs and teammates."""
+        self._absorb()
+        timeline = self.timeline
+        latest_s = timeline.robots[:, tl.LATEST]
+        active = latest_s >= latest_s.max() - _SILENT_S
+        targets = np.where(active[:, None], self._strategy.targets(active), timeline.positions)
+        if self.mission.moves == "lattice":
+            goals = self._navigator.lattice_steps(timeline.positions, targets)
+        else:
+            # Goals reach far enough that robots keep moving until the next decision.
+            horizon_s = min(max(_HORIZON_S, 1.5 * (timeline.now_s - self._decided_s)), 30.0)
+            goals = self._navigator.waypoints(timeline.positions, targets, horizon_s)
+        self._decided_s = timeline.now_s
+        return dict(zip(self._indices, map(tuple, goals.tolist()), strict=True))
+
+    def estimate(self) -> Estimate:
+        self._absorb()
+        if self._estimate is None:
+            self._estimate = self._strategy.estimate()
+        return self._estimate
+
+    def cloud(self) -> Cloud:
+        """The belief as weighted points."""
+        self._absorb()
+        return self._strategy.cloud()
+
+    def _absorb(self) -> None:
+        if self._pending:
+            update = self.timeline.file(np.array(self._pending, np.float64))
+            self._pending.clear()
+            if len(update.readings):
+                self._strategy.absorb(update)
+                self._estimate = None

@@ -1,0 +1,102 @@
+"""Once gas has been met: trade what a place would reveal against how much nearer the source it lies."""
+
+import math
+
+import numpy as np
+
+from plumehound.belief import likelihood as lk
+from plumehound.belief.particles import systematic_resample, take
+from plumehound.kernels import F32, Array, fast_exp, kernel
+from plumehound.navigation import is_clear, nearest_free
+
+_HEADINGS = 12
+_DRAWS = 64
+
+
+@kernel
+def expected_levels(
+    sources: Array,
+    work: Array,
+    circle: tuple[float, float, float],
+    forecast: Array,
+    x: float,
+    y: float,
+    floor: float,
+) -> Array:
+    """What each source would show at (x, y), in units of the scatter, with the mean taken off."""
+    lk.predict(sources, work, circle, forecast, x, y)
+    levels = np.empty(sources.shape[1], np.float32)
+    mean = F32(0.0)
+    for i in range(len(levels)):
+        above = min(max(work[lk.PREDICTED, i] - F32(floor), F32(-20.0)), F32(20.0))
+        levels[i] = F32(2.5) / (F32(1.0) + fast_exp(F32(-1.5) * above)) + F32(0.35) * max(above, F32(0.0))
+        mean += levels[i] / F32(len(levels))
+    for i in range(len(levels)):
+        levels[i] -= mean
+    return levels
+
+
+@kernel
+def _dot(a: Array, b: Array) -> float:
+    total = F32(0.0)
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total / len(a)
+
+
+@kernel
+def homing_targets(
+    particles: Array,
+    weights: Array,
+    forecast: Array,
+    floors: Array,
+    positions: Array,
+    speeds: Array,
+    active: Array,
+    walls: Array,
+    origin: Array,
+    offset: float,
+    tune: Array,
+) -> Array:
+    """`floors` is each robot's log detection threshold. Robots choose in turn, nearest to the source
+    first, and each discounts what the earlier ones will already learn."""
+    sources = take(particles, systematic_resample(weights, _DRAWS, offset))
+    work, circle = lk.unpack(sources), lk.enclose(sources)
+    xs, ys = sources[lk.X], sources[lk.Y]
+    centre_x, centre_y = nearest_free(walls, xs.mean() + origin[0], ys.mean() + origin[1])
+    distances = np.hypot(positions[:, 0] - centre_x, positions[:, 1] - centre_y)
+    claimed = np.zeros((4, _DRAWS), np.float32)
+    targets = positions.copy()
+    for turn, robot in enumerate(np.argsort(distances)):
+        x, y = positions[robot, 0], positions[robot, 1]
+        targets[robot, 0], targets[robot, 1] = centre_x, centre_y
+        free_x, free_y = nearest_free(walls, x, y)
+        if not active[robot] or not is_clear(walls, free_x, free_y, centre_x, centre_y):
+            continue
+        step = max(tune[0] * speeds[robot], 1.0, tune[1] * distances[robot])
+        toward = math.atan2(centre_y - y, centre_x - x)
+        best, best_levels = -1e30, claimed[0]
+        for option in range(_HEADINGS):
+            angle = toward + 2.0 * math.pi * option / _HEADINGS
+            to_x, to_y = nearest_free(walls, x + step * math.cos(angle), y + step * math.sin(angle))
+            if math.hypot(to_x - x, to_y - y) < 0.3 * step:
+                continue
+            local_x, local_y = to_x - origin[0], to_y - origin[1]
+            levels = expected_levels(sources, work, circle, forecast, local_x, local_y, float(floors[robot]))
+            for earlier in claimed:
+                overlap = F32(_dot(levels, earlier))
+                for i in range(_DRAWS):
+                    levels[i] -= overlap * earlier[i]
+            remaining = F32(0.0)
+            for i in range(_DRAWS):
+                east, north = xs[i] - F32(local_x), ys[i] - F32(local_y)
+                remaining += np.sqrt(east * east + north * north)
+            score = 0.5 * math.log1p(_dot(levels, levels) / tune[2]) - tune[3] * remaining / (_DRAWS * step)
+            if score > best:
+                best, best_levels = score, levels
+                targets[robot, 0], targets[robot, 1] = to_x, to_y
+        if turn < len(claimed):
+            scale = 1.0 / math.sqrt(_dot(best_levels, best_levels) + tune[4])
+            for i in range(_DRAWS):
+                claimed[turn, i] = scale * best_levels[i]
+    return targets
