@@ -1,0 +1,1 @@
+"""The lab: joins station, firmware and simulated world for demos, studies and benchmarks."""
