@@ -10,7 +10,9 @@ from plumehound.mission.robots import Robot
 
 MAX_ROBOTS = 200
 
-StrategyName = Literal["auto", "cgr", "renyi", "infotaxis2", "entrotaxis", "surge_cast", "lawnmower"]
+StrategyName = Literal[
+    "auto", "cgr", "renyi", "infotaxis2", "entrotaxis", "surrogate", "surge_cast", "lawnmower"
+]
 
 
 class Plume(Table):
