@@ -1,0 +1,99 @@
+"""The belief before any gas is met: where a source could still be, on a coarse grid over the site."""
+
+import math
+from array import array
+
+from houndbot.autonomy.viper import const, micropython, ptr16
+from houndcore import fence
+
+_CELLS = const(256)
+FULL = const(4096)
+
+
+@micropython.viper
+def _sweep(
+    missed: ptr16, i: int, side: int, columns: int, cell: int, up: int,
+    up_x: int, up_y: int, across: int, slope: int, rate: int, fade: int,
+) -> int:  # fmt: skip
+    """The belief whose plumes a straight drive meets. `rate`/16 of it is taken off the grid.
+
+    `up` and `side` place the last cell from the drive's start, in 1/256 m; the drive goes `across` to the
+    left of upwind and `slope`/64 upwind for each unit of that. A source far upwind may be too weak to
+    smell, so that share of its cell, `fade`/16 for each unit of distance, always stays.
+    """
+    step_up = (cell * up_x) >> 8
+    step_side = (cell * up_y) >> 8
+    half = cell >> 1
+    shift = 2 if rate == 0 else 6
+    total = 0
+    while i:
+        row_up = up
+        row_side = side
+        row_end = i - columns
+        while i > row_end:
+            i -= 1
+            beside = side >> 4
+            travel = (up >> 4) - (((0 if beside < 0 else beside if beside < across else across) * slope) >> 6)
+            if travel + half > 0:
+                reach = ((travel >> 1) + 64) >> shift
+                high = beside + half
+                if high > across + reach:
+                    high = across + reach
+                beside -= half
+                high -= beside if beside + reach > 0 else 0 - reach
+                if high > 0:
+                    weak = (travel * fade) >> 4 if travel > 0 else 0
+                    gain = missed[i] - (weak if weak < 2800 else 2800)
+                    if gain > 0:
+                        gain = (gain * high) >> 4
+                        if travel < half:
+                            gain >>= 1
+                        total += gain >> 4
+                        if rate:
+                            gain = gain * rate // cell
+                            missed[i] = missed[i] - gain if gain < missed[i] else 1
+            up -= step_up
+            side += step_side
+        up = row_up - step_side
+        side = row_side - step_up
+    return total
+
+
+class Coverage:
+    """`missed` is the chance, of FULL, that a source in a cell would have gone unnoticed."""
+
+    def __init__(self, polygon: list, width: int, height: int, fade: int) -> None:
+        self.cell = cell = max(32, int(math.sqrt(width * height / _CELLS)), max(width, height) // 64) + 1
+        self.columns, self.rows = max(1, (width + cell // 2) // cell), max(1, (height + cell // 2) // cell)
+        self.left = (width - (self.columns - 1) * cell) // 2
+        self.bottom = (height - (self.rows - 1) * cell) // 2
+        self.missed = array("h", bytes(2 * self.columns * self.rows))
+        for i in range(len(self.missed)):
+            x, y = self.left + i % self.columns * cell, self.bottom + i // self.columns * cell
+            if fence.contains(polygon, x, y) or fence.edge_distance(polygon, x, y) < cell / 2:
+                self.missed[i] = FULL
+        self._fade = fade
+
+    def drive(self, x: int, y: int, to_x: int, to_y: int, up_x: int, up_y: int, rate: int) -> int:
+        """What a drive would clear; with a `rate`, it has been driven in clean air."""
+        across = ((to_y - y) * up_x - (to_x - x) * up_y) >> 12
+        up = ((to_x - x) * up_x + (to_y - y) * up_y) >> 12
+        if across < 0:
+            x, y, across, up = to_x, to_y, -across, -up
+        if across * 16 < abs(up):
+            # Straight along the wind, the downwind end smells all that the rest does.
+            x += (min(up, 0) * up_x) >> 12
+            y += (min(up, 0) * up_y) >> 12
+            up = 0
+        x = self.left + (self.columns - 1) * self.cell - x
+        y = self.bottom + (self.rows - 1) * self.cell - y
+        return _sweep(
+            self.missed, len(self.missed), (y * up_x - x * up_y) >> 8, self.columns, self.cell,
+            (x * up_x + y * up_y) >> 8, up_x, up_y, across, (up << 6) // (across + 1), rate, self._fade,
+        )  # fmt: skip
+
+    def reopen(self, x: int, y: int) -> None:
+        """Gas seemed to come from here and the trail went cold: look again."""
+        column = min(max((x - self.left + self.cell // 2) // self.cell, 0), self.columns - 1)
+        row = min(max((y - self.bottom + self.cell // 2) // self.cell, 0), self.rows - 1)
+        self.missed[row * self.columns + column] = 4 * FULL

@@ -1,0 +1,92 @@
+"""Where to go next: sweep the site until gas is met, then surge and cast as the distilled table says."""
+
+from houndbot.autonomy.coverage import Coverage
+from houndbot.autonomy.route import Route
+from houndbot.autonomy.trail import Trail
+from houndbot.autonomy.vectors import length
+from houndbot.autonomy.viper import const
+
+# The table has a row for each class of the belief's spread and, within that, of the seconds since the
+# last whiff. These are the classes' upper edges.
+SPREADS = (12, 24, 64, 160)
+BLANKS = (1, 3, 6, 12)
+# A row: upwind drive for each cast, and half-width of the cast, both in eighths of the plume's border;
+# and how far upwind of the belief's centre to go, in eighths of its spread, plus PAST_ZERO.
+PAST_ZERO = const(32)
+TABLE_SIZE = const(75)
+
+# Sweep headings to the left of upwind, as cosine and sine in 1/64.
+_HEADINGS = (0, 64, 24, 59, 45, 45, 59, 24, -24, 59, -55, 32)
+_REPLAN = const(16)
+
+
+def table_row(spread: int, blanks: int) -> int:
+    row = column = 0
+    while row < 4 and spread >= SPREADS[row]:
+        row += 1
+    while column < 4 and blanks >= BLANKS[column]:
+        column += 1
+    return 5 * row + column
+
+
+class Policy:
+    """`track` and `sweep` leave the next waypoint in the route. `promise` is what the sweep may yet clear."""
+
+    def __init__(self, table: bytes, route: Route, stride: int, size: int) -> None:
+        self.table, self._route, self._stride, self._size = table, route, stride, size
+        self.side = 1
+        self.promise = 1 << 20
+        self._x = self._y = self._due = self._turn = 0
+
+    def track(self, trail: Trail, blanks: int, x: int, y: int, up_x: int, up_y: int) -> None:
+        table, route = self.table, self._route
+        at = 3 * table_row(trail.spread, blanks)
+        up = ((trail.x - x) * up_x + (trail.y - y) * up_y) >> 12
+        border = trail.doubt + trail.plume_sigma(up)
+        width = (table[at + 1] * border) >> 3
+        if self.side * trail.miss + width < self._stride >> 1:
+            self.side = -self.side
+        left = trail.miss + self.side * width
+        up += ((table[at + 2] - PAST_ZERO) * (trail.spread + 8)) >> 3
+        up = min(up, (table[at] * max(border, self._stride)) >> 3)
+        free = route.settle(x + ((up * up_x - left * up_y) >> 12), y + ((up * up_y + left * up_x) >> 12))
+        if not free and length(route.x - x, route.y - y) < self._stride:
+            self.side = -self.side
+        route.plan(x, y, route.x, route.y)
+        self._due = 0
+
+    def sweep(self, coverage: Coverage, x: int, y: int, up_x: int, up_y: int) -> None:
+        self._due -= 1
+        if self._due <= 0 or length(self._x - x, self._y - y) < self._stride:
+            self._choose(coverage, x, y, up_x, up_y)
+        if not self._route.plan(x, y, self._x, self._y):
+            self._due = min(self._due, 5)
+
+    def _choose(self, coverage: Coverage, x: int, y: int, up_x: int, up_y: int) -> None:
+        route, size = self._route, self._size
+        best = self.promise = -1
+        self._due = _REPLAN
+        self._turn += 1
+        to_x, to_y = self._x, self._y
+        for option in range(13):
+            if option:
+                cosine, sine = _HEADINGS[(option - 1) & 14], _HEADINGS[(option - 1) | 1]
+                if option & 1:
+                    sine = -sine
+                span = size >> 2 if (self._turn + (option - 1 >> 1)) & 1 else size * 5 >> 3
+                route.settle(
+                    x + ((span * ((cosine * up_x - sine * up_y) >> 6)) >> 12),
+                    y + ((span * ((cosine * up_y + sine * up_x) >> 6)) >> 12),
+                )
+                to_x, to_y = route.x, route.y
+            elif self._turn == 1:
+                continue
+            span = length(to_x - x, to_y - y)
+            if span >= 2 * self._stride:
+                cleared = coverage.drive(x, y, to_x, to_y, up_x, up_y, 0)
+                self.promise = max(self.promise, cleared)
+                # Meeting a plume nearer its source saves the drive up it.
+                gained = ((to_x - x) * up_x + (to_y - y) * up_y) // span
+                score = (cleared * 16 // (span + (size >> 3))) * (64 + (gained >> 8) + (0 if option else 12))
+                if score > best:
+                    best, self._x, self._y = score, to_x, to_y

@@ -1,0 +1,166 @@
+"""The way to a target inside the fence and around keep-outs, with no map but their corners.
+
+Where the straight line is blocked, the robot drives to the visible corner that promises the shortest
+way. A corner that it has reached promises less next time, so it gets out of any bay.
+"""
+
+import math
+from array import array
+
+from houndbot.autonomy.vectors import length
+from houndbot.autonomy.viper import const, micropython, ptr32
+
+# A wall, with free space on its left, and the turning point off its first corner. All carry _BIAS.
+_X = const(0)
+_Y = const(1)
+_ALONG_X = const(2)
+_ALONG_Y = const(3)
+_LENGTH = const(4)
+_TURN_X = const(5)
+_TURN_Y = const(6)
+_DETOUR = const(7)
+_STRIDE = const(8)
+_BIAS = const(4096)
+_NEVER = const(1 << 28)
+
+
+@micropython.viper
+def _reach(walls: ptr32, i: int, x: int, y: int, to_x: int, to_y: int, margin: int) -> int:
+    """How far the robot can drive along a unit vector before it meets a wall or grazes a corner."""
+    reach = _NEVER
+    while i:
+        i -= _STRIDE
+        east = walls[i] - x
+        north = walls[i + _Y] - y
+        ahead = (east * to_x + north * to_y) >> 12
+        side = (north * to_x - east * to_y) >> 12
+        if side < margin and side + margin > 0 and ahead > margin and ahead - margin < reach:
+            reach = ahead - margin
+        east = walls[i + _ALONG_X] - _BIAS
+        north = walls[i + _ALONG_Y] - _BIAS
+        closing = (north * to_x - east * to_y) >> 12
+        if closing > 0 and side <= 0 and side + ((walls[i + _LENGTH] * closing) >> 12) >= -1:
+            ahead -= side * ((east * to_x + north * to_y) >> 12) // closing
+            if ahead >= 0 and ahead - margin < reach:
+                reach = ahead - margin
+    return reach
+
+
+@micropython.viper
+def _trespassed(walls: ptr32, i: int, x: int, y: int, margin: int) -> int:
+    """The nearest wall, if the point is behind a wall or within `margin` of one; else -1."""
+    nearest = winding = 0
+    least = _NEVER
+    while i:
+        i -= _STRIDE
+        east = x - walls[i]
+        north = y - walls[i + _Y]
+        along_x = walls[i + _ALONG_X] - _BIAS
+        along_y = walls[i + _ALONG_Y] - _BIAS
+        side = (north * along_x - east * along_y) >> 12
+        beyond = (east * along_x + north * along_y) >> 12
+        east = north - ((walls[i + _LENGTH] * along_y + 2048) >> 12)
+        if side < 0:
+            side = 0 - side
+            if north < 0 and east >= 0:
+                winding -= 1
+        elif north >= 0 and east < 0:
+            winding += 1
+        beyond = 0 - beyond if beyond < 0 else beyond - walls[i + _LENGTH]
+        if beyond > 0:
+            side = side + (beyond >> 1) if side > beyond else beyond + (side >> 1)
+        if side < least:
+            least = side
+            nearest = i
+    return nearest if winding != 1 or least < margin else -1
+
+
+class Route:
+    """`settle` and `plan` leave their answer in `x` and `y`."""
+
+    def __init__(self, rings: list, margin: int) -> None:
+        """`rings` are the fence and then the keep-outs."""
+        self._walls = walls = array("i", bytes(4 * _STRIDE * sum(len(ring) for ring in rings)))
+        self._margin = margin
+        self._corner = -1
+        self.x = self.y = at = 0
+        for ring in rings:
+            area = sum(ring[i - 1][0] * ring[i][1] - ring[i - 1][1] * ring[i][0] for i in range(len(ring)))
+            if (area > 0) != (at == 0):
+                ring.reverse()
+            for i in range(len(ring)):
+                x, y = ring[i - 1]
+                before = math.atan2(y - ring[i - 2][1], x - ring[i - 2][0])
+                heading = math.atan2(ring[i][1] - y, ring[i][0] - x)
+                turn = (heading - before + math.pi) % (2 * math.pi) - math.pi
+                offset = (margin + 8) / max(math.cos(turn / 2), 0.3)
+                for value in (
+                    x + _BIAS,
+                    y + _BIAS,
+                    4096 * math.cos(heading) + _BIAS,
+                    4096 * math.sin(heading) + _BIAS,
+                    math.sqrt((ring[i][0] - x) ** 2 + (ring[i][1] - y) ** 2),
+                    x - offset * math.sin(before + turn / 2),
+                    y + offset * math.cos(before + turn / 2),
+                    0 if turn < 0 else _NEVER,  # routes turn only at corners that jut out
+                ):
+                    walls[at] = round(value)
+                    at += 1
+
+    def settle(self, x: int, y: int) -> bool:
+        """Move a point into free space. True if it was there already."""
+        walls, margin = self._walls, self._margin
+        attempt = 0
+        while attempt < 3:
+            i = _trespassed(walls, len(walls), x + _BIAS, y + _BIAS, margin)
+            if i < 0:
+                break
+            attempt += 1
+            along_x, along_y = walls[i + _ALONG_X] - _BIAS, walls[i + _ALONG_Y] - _BIAS
+            along = ((x + _BIAS - walls[i]) * along_x + (y + _BIAS - walls[i + _Y]) * along_y) >> 12
+            along = max(min(along, walls[i + _LENGTH] - margin - 2), margin + 2)
+            x = walls[i] - _BIAS + ((along * along_x - (margin + 2) * along_y + 2048) >> 12)
+            y = walls[i + _Y] - _BIAS + ((along * along_y + (margin + 2) * along_x + 2048) >> 12)
+        self.x, self.y = x, y
+        return attempt == 0
+
+    def plan(self, x: int, y: int, to_x: int, to_y: int) -> bool:
+        """The next point to drive straight to, for a settled target. False if no way is known."""
+        walls = self._walls
+        if self._sees(x, y, to_x, to_y):
+            if self._corner >= 0:
+                for i in range(_DETOUR, len(walls), _STRIDE):
+                    walls[i] &= _NEVER
+            self._corner, self.x, self.y = -1, to_x, to_y
+            return True
+        i = self._corner
+        if i >= 0 and length(walls[i + _TURN_X] - x, walls[i + _TURN_Y] - y) < 10:
+            walls[i + _DETOUR] = min(2 * walls[i + _DETOUR] + 64 + walls[i + _LENGTH], _NEVER - 1)
+            i = -1
+        if i < 0 or not self._sees(x, y, walls[i + _TURN_X], walls[i + _TURN_Y]):
+            i = self._best_corner(x, y, to_x, to_y)
+        self._corner = i
+        if i < 0:
+            self.settle(x, y)
+            return False
+        self.x, self.y = walls[i + _TURN_X], walls[i + _TURN_Y]
+        return True
+
+    def _best_corner(self, x: int, y: int, to_x: int, to_y: int) -> int:
+        walls = self._walls
+        best, least = -1, _NEVER
+        for i in range(0, len(walls), _STRIDE):
+            if walls[i + _DETOUR] < least:
+                turn_x, turn_y = walls[i + _TURN_X], walls[i + _TURN_Y]
+                first = length(turn_x - x, turn_y - y)
+                # The second leg counts for more, so that of two equal ways the robot takes the longer step.
+                way = first + (length(to_x - turn_x, to_y - turn_y) * 5 >> 2) + walls[i + _DETOUR]
+                if first >= 10 and way < least and self._sees(x, y, turn_x, turn_y):
+                    best, least = i, way
+        return best
+
+    def _sees(self, x: int, y: int, to_x: int, to_y: int) -> bool:
+        span = length(to_x - x, to_y - y)
+        to_x, to_y = ((to_x - x) << 12) // span, ((to_y - y) << 12) // span
+        walls = self._walls
+        return _reach(walls, len(walls), x + _BIAS, y + _BIAS, to_x, to_y, self._margin - 2) >= span - 1

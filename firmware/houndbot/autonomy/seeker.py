@@ -1,0 +1,194 @@
+"""The robot's own search. `tick` holds the filter and the policy, and allocates nothing."""
+
+from houndbot.autonomy import tables
+from houndbot.autonomy.coverage import FULL, Coverage
+from houndbot.autonomy.policy import TABLE_SIZE, Policy
+from houndbot.autonomy.route import Route
+from houndbot.autonomy.sampling import IS_WHIFF, KEPT, LEVEL, WIND_EAST, WIND_NORTH, Sampler, X, Y
+from houndbot.autonomy.trail import HISTORY, Trail
+from houndbot.autonomy.vectors import length
+from houndbot.autonomy.viper import const
+from houndcore import summary as layout
+
+_VISIT = const(48)
+_LOOK_BACK = const(4)  # the blanks before a first whiff tell on which side the plume's axis lies
+T = [12, 4, 8, 24, 5, 8, 36, 40, 12]
+
+
+class Seeker:
+    """`config` has polygon_m, keep_outs_m, speed_mps, rise_s, recovery_s, confirm_radius_m, particles and
+    seed; and optionally margin_m and policy, the integers of a distilled table."""
+
+    def __init__(self, config: dict) -> None:
+        polygon = config["polygon_m"]
+        self._left_m = left_m = min(corner[0] for corner in polygon)
+        self._bottom_m = bottom_m = min(corner[1] for corner in polygon)
+        rings = [
+            [(round(16 * (x - left_m)), round(16 * (y - bottom_m))) for x, y in ring]
+            for ring in [polygon] + list(config.get("keep_outs_m") or ())
+        ]
+        self._width = width = max(corner[0] for corner in rings[0]) + 1
+        self._height = height = max(corner[1] for corner in rings[0]) + 1
+        table = bytes(config.get("policy") or tables.POLICY)
+        self._particles = config.get("particles") or 256
+        if len(table) != TABLE_SIZE or not 64 <= self._particles <= 1024:
+            raise ValueError("the policy needs %d numbers, and particles must be 64 to 1024" % TABLE_SIZE)
+        self._confirm = round(16 * config.get("confirm_radius_m", 2.0))
+        self._counts_hits = config.get("counts_hits")
+        self._sampler = Sampler(config, left_m, bottom_m)
+        self.coverage = Coverage(rings[0], width, height, 4 if self._counts_hits else T[7])
+        self._route = Route(rings, round(16 * config.get("margin_m", 0.5)) + 4)
+        model = config.get("model") or tables.MODEL
+        self.trail = Trail(model, self._particles, config.get("seed", 0), width, height)
+        self.policy = Policy(table, self._route, max(8, round(16 * config["speed_mps"])), max(width, height))
+        self.tracking = self.found = self._has_goal = False
+        self.blanks = self._done = self._noted = self._sure = self._unplaced = self._threshold = 0
+        self._east = self._north = self._recent_east = self._recent_north = self.up_y = 0
+        self.up_x = 4096
+        self._summary = None
+
+    def observe(self, time_ms: int, x_m: float, y_m: float, concentration: float,
+                wind_speed_mps: "float | None", wind_from_deg: "float | None") -> None:  # fmt: skip
+        """Take in a reading, guided or not. `time_ms` must rise, and not wrap."""
+        self._sampler.add(time_ms, x_m, y_m, concentration, wind_speed_mps, wind_from_deg)
+
+    def tick(self) -> bool:
+        """Do one bounded piece of the work that is waiting. False if there was none."""
+        count = self._sampler.count
+        if self._summary:
+            self._adopt(self._summary)
+        elif self._done < count and not self.found:
+            self._done = max(self._done, count - KEPT + 1)
+            self._absorb(self._done)
+            self._done += 1
+            if self._done == count:
+                self._decide()
+        else:
+            return False
+        return True
+
+    def goal(self) -> "tuple[float, float] | None":
+        """A point that the robot can drive straight to. None without wind, and once the source is found."""
+        if self.found or not (self._has_goal and self._sampler.has_wind):
+            return None
+        return self._left_m + self._route.x / 16, self._bottom_m + self._route.y / 16
+
+    def estimate(self) -> "tuple[bool, float, float, float]":
+        """Found or not, x_m, y_m and radius95_m."""
+        x, y, radius = self._width / 2, self._height / 2, length(self._width, self._height) / 2
+        if self.tracking:
+            x, y, radius = self.trail.x, self.trail.y, self._radius()
+        return self.found, self._left_m + x / 16, self._bottom_m + y / 16, radius / 16
+
+    def seed(self, summary: list, as_of_ms: int) -> None:
+        """Take the station's belief, which holds this robot's readings up to `as_of_ms`.
+
+        It replaces the robot's own, and only the later samples are weighed again, so that none counts
+        twice. A summary that is malformed, or older than the samples kept, is ignored.
+        """
+        sampler = self._sampler
+        first = sampler.count
+        while first and sampler.times_ms[(first - 1) % KEPT] > as_of_ms:
+            first -= 1
+            if sampler.count - first >= KEPT - 2:
+                return
+        if layout.is_valid(summary) and not self.found:
+            self._summary, self._done, self._unplaced = summary, first, -1
+
+    def _radius(self) -> int:
+        return length(self.trail.radius, T[0])
+
+    def _absorb(self, number: int) -> None:
+        sampler, trail = self._sampler, self.trail
+        samples, at = sampler.samples, sampler.start(number)
+        while self._noted <= number:
+            self._note_wind(self._noted)
+            self._noted += 1
+        x, y, whiff = samples[at + X], samples[at + Y], samples[at + IS_WHIFF]
+        east, north = self._east, self._north
+        if self.tracking and length(trail.x - x, trail.y - y) < 160:
+            east, north = self._recent_east, self._recent_north
+        if east or north:
+            speed = length(east, north)
+            self.up_x, self.up_y = -(east << 12) // speed, -(north << 12) // speed
+        if whiff < 0:
+            return
+        self.blanks = 0 if whiff else self.blanks + 1
+        if not whiff:
+            self._threshold = samples[at + LEVEL]
+        if self.tracking:
+            self.tracking = self._weigh(number)
+            if self.blanks > min(T[2] + T[4] * trail.whiffs, 60):
+                self.tracking = False
+                if trail.whiffs > 2:
+                    self.coverage.reopen(trail.peak_x + (self.up_x >> 6), trail.peak_y + (self.up_y >> 6))
+        elif not whiff:
+            at = sampler.start(max(number - 1, 0))
+            self.coverage.drive(samples[at + X], samples[at + Y], x, y, self.up_x, self.up_y, T[6])
+        if whiff and not self.tracking:
+            trail.clear(x, y)
+            self.tracking = self._weigh(number)
+            for earlier in range(max(number - _LOOK_BACK, sampler.count - KEPT + 1, 0), number):
+                if self.tracking and samples[sampler.start(earlier) + IS_WHIFF] == 0:
+                    self.tracking = self._weigh(earlier)
+
+    def _note_wind(self, number: int) -> None:
+        samples, at = self._sampler.samples, self._sampler.start(number)
+        east, north = samples[at + WIND_EAST], samples[at + WIND_NORTH]
+        self.trail.note_wind(number, east, north)
+        self._east += (16 * east - self._east) // min(number + 1, T[3])
+        self._north += (16 * north - self._north) // min(number + 1, T[3])
+        self._recent_east += (16 * east - self._recent_east) >> 2
+        self._recent_north += (16 * north - self._recent_north) >> 2
+
+    def _weigh(self, number: int) -> bool:
+        samples, at = self._sampler.samples, self._sampler.start(number)
+        known = min(number + 1, HISTORY - KEPT)
+        located = self.trail.locate(samples[at + X], samples[at + Y], number, known, self.up_x, self.up_y)
+        return located and self.trail.sample(samples[at + IS_WHIFF], samples[at + LEVEL])
+
+    def _decide(self) -> None:
+        trail, x, y = self.trail, self._sampler.x, self._sampler.y
+        self._has_goal = True
+        if not self.tracking:
+            self._sure = 0
+            self.policy.sweep(self.coverage, x, y, self.up_x, self.up_y)
+            return
+        self.policy.track(trail, self.blanks, x, y, self.up_x, self.up_y)
+        self._sure = self._sure + 1 if self._radius() <= self._confirm else 0
+        if self._counts_hits:
+            self.found = self._sure > 0
+        elif self._sure >= 2 and trail.whiffs >= T[1] and length(trail.x - x, trail.y - y) <= _VISIT:
+            self.found = trail.peak_distance() <= _VISIT
+
+    def _adopt(self, summary: list) -> None:
+        """A few cells or particles in each call."""
+        trail, coverage = self.trail, self.coverage
+        blobs = summary[0] == layout.BLOBS
+        size = max(self._width, self._height)
+        if self._unplaced < 0:
+            self._unplaced = self._particles if blobs else len(coverage.missed)
+            self.tracking, self.blanks, self._sure = blobs, 0, 0
+            if blobs:
+                trail.x, trail.y = (summary[22] * (size >> 3)) >> 12, (summary[23] * (size >> 3)) >> 12
+                trail.spread = trail.radius = size
+                trail.clear(trail.x, trail.y)
+        for _ in range(min(self._unplaced, 32)):
+            self._unplaced = i = self._unplaced - 1
+            if blobs:
+                at = 1 + 3 * (i % layout.BLOB_COUNT)
+                # Steps of the plastic ratio fill a square evenly.
+                x = summary[at] + ((((i * 193) & 255) - 128) * summary[at + 2] >> 7)
+                y = summary[at + 1] + ((((i * 146 + (i >> 7)) & 255) - 128) * summary[at + 2] >> 7)
+                trail.place(
+                    i,
+                    (x * (size >> 3)) >> 12,
+                    (y * (size >> 3)) >> 12,
+                    self._threshold + 128 + (i * 97 & 255),
+                )
+            elif coverage.missed[i]:
+                column = (coverage.left + i % coverage.columns * coverage.cell) * layout.SIDE // self._width
+                row = (coverage.bottom + i // coverage.columns * coverage.cell) * layout.SIDE // self._height
+                coverage.missed[i] = 1 + layout.level(summary, row * layout.SIDE + column) * (FULL >> 5)
+        if not self._unplaced:
+            self._summary = None

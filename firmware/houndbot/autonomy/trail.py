@@ -1,0 +1,386 @@
+"""The reduced particle filter: where the gas that the robot is following comes from.
+
+A sample's air is traced back along the measured wind. A particle that lies `up` along that path and
+`miss` beside it predicts
+
+    log c = strength - DECAY[up] - SHAPE[miss / SIGMA[up]]
+
+and the sample's residual looks up both a likelihood and a correction of the particle's strength, so only
+the position has to be sampled. Every whiff also seeds a few new particles along its path: a belief that
+has closed on the wrong place opens again.
+"""
+
+from array import array
+
+from houndbot.autonomy.vectors import length
+from houndbot.autonomy.viper import const, micropython, ptr16, ptr32
+
+# A model's sections. Range bins run from 4 m downwind of the sample: 32 of 0.25 m, 16 of 1 m, 16 of 4 m
+# and 8 of 16 m. SHAPE is by eighths of sigma; LIKELIHOOD and NUDGE are by quarter nats, for a blank and
+# then for a whiff.
+_BINS = const(72)
+_FIRST_UPWIND = const(16)
+_SIGMA = const(72)
+_DECAY = const(144)
+_SHAPE = const(216)
+_LIKELIHOOD = const(280)
+_NUDGE = const(408)
+_FIXED_STRENGTH = const(536)  # 0 where the sensor's scale is unknown
+_FIRST_GAIN = const(537)
+_LEAST_GAIN = const(538)
+_FRESH_SHARE = const(539)
+_LEAN = const(540)
+_JITTER = const(541)
+
+# A particle. Positions are relative to the trail's anchor, and signed values carry _BIAS.
+_X = const(0)
+_Y = const(1)
+_STRENGTH = const(2)
+_WEIGHT = const(3)
+_MISS = const(4)
+_STRIDE = const(5)
+_BIAS = const(16384)
+_MEAN_WEIGHT = const(1024)
+_DRAWS = const(64)
+HISTORY = const(128)  # seconds of wind
+
+# What the kernels share.
+_RANDOM = const(0)
+_END = const(1)
+_TOTAL = const(2)
+_SQUARES = const(3)
+_AT_X = const(4)
+_AT_Y = const(5)
+_LOW_X = const(6)
+_LOW_Y = const(7)
+_HIGH_X = const(8)
+_HIGH_Y = const(9)
+_CENTRE_X = const(10)
+_CENTRE_Y = const(11)
+_CENTRE_MISS = const(12)
+_SPREAD = const(13)
+_SPREAD_MISS = const(14)
+_RADIUS = const(15)
+_STATE_SIZE = const(16)
+
+
+@micropython.viper
+def _trace(path: ptr16, model: ptr16, winds: ptr16, at: int, known: int, up_x: int, up_y: int) -> object:
+    """For each range bin, the path's sideways offset and the inverse of the plume's width."""
+    up = side = step_up = step_side = 0
+    index = 0
+    while index < _BINS:
+        wanted = (model[index] - _BIAS) << 3
+        while up < wanted and known > 0:
+            at &= HISTORY - 1
+            east = _BIAS - winds[at + at]
+            north = _BIAS - winds[at + at + 1]
+            step_up = (east * up_x + north * up_y) >> 12
+            step_side = (north * up_x - east * up_y) >> 12
+            up += step_up
+            side += step_side
+            at -= 1
+            known -= 1
+        sigma = model[_SIGMA + index]
+        offset = side
+        if up < wanted:
+            sigma += (wanted - up) >> 6  # nobody measured the wind that far back
+        elif step_up > 0:
+            offset -= (up - wanted) * step_side // step_up
+        path[index] = (offset >> 3) + _BIAS
+        path[_BINS + index] = 32767 // sigma
+        index += 1
+
+
+@micropython.viper
+def _weigh(
+    particles: ptr16, model: ptr16, i: int, path: ptr16, state: ptr32,
+    up_x: int, up_y: int, level: int, table: int, gain: int,
+) -> object:  # fmt: skip
+    """`i` is the particles' end; as the third argument it lives in a register."""
+    scale = (state[_END] * (_MEAN_WEIGHT * 64 // _STRIDE)) // state[_TOTAL]
+    up_0 = state[_AT_X] * up_x + state[_AT_Y] * up_y - (64 << 12)
+    side_0 = state[_AT_Y] * up_x - state[_AT_X] * up_y - (_BIAS << 12)
+    total = squares = 0
+    while i:
+        i -= _STRIDE
+        x = particles[i]
+        y = particles[i + _Y]
+        index = (x * up_x + y * up_y - up_0) >> 14
+        if index >= 96:
+            index = (index >> 4) + 42 if index < 352 else ((index + 32) >> 6) + 58
+            if index >= _BINS:
+                index = _BINS - 1
+        elif index >= 32:
+            index = (index >> 2) + 24
+        elif index < 0:
+            index = 0
+        x = ((y * up_x - x * up_y - side_0) >> 12) - path[index]
+        particles[i + _MISS] = x + _BIAS
+        if x < 0:
+            x = 0 - x
+        x = (x * path[index + _BINS]) >> 12
+        if x > 63:
+            x = 63
+        y = particles[i + _STRENGTH]
+        x = (level + model[index + _DECAY] + model[x + _SHAPE] - y) >> 4
+        if x > 63:
+            x = 63
+        elif x < 0:
+            x = 0
+        x += table
+        particles[i + _STRENGTH] = y + (((model[x + 128] - 256) * gain + 128) >> 8)
+        x = (((particles[i + _WEIGHT] * scale) >> 6) * model[x]) >> 8
+        if x > 32767:
+            x = 32767
+        particles[i + _WEIGHT] = x
+        total += x
+        squares += (x * x) >> 10
+    state[_TOTAL] = total
+    state[_SQUARES] = squares
+
+
+@micropython.viper
+def _summarise(particles: ptr16, draws: ptr16, i: int, state: ptr32) -> object:
+    """Evenly spaced draws by weight, then their centre, mean deviations and 95% radius."""
+    gap = state[_TOTAL]
+    due = gap >> 1
+    at = sum_x = sum_y = sum_miss = 0
+    while i:
+        i -= _STRIDE
+        due -= particles[i + _WEIGHT] << 6
+        while due < 0:
+            due += gap
+            draws[at] = x = particles[i]
+            draws[at + _Y] = y = particles[i + _Y]
+            draws[at + _STRENGTH] = particles[i + _STRENGTH]
+            draws[at + 3] = miss = particles[i + _MISS]
+            sum_x += x
+            sum_y += y
+            sum_miss += miss
+            at += 4
+    state[_CENTRE_X] = sum_x = sum_x >> 6
+    state[_CENTRE_Y] = sum_y = sum_y >> 6
+    state[_CENTRE_MISS] = sum_miss = sum_miss >> 6
+    spread = spread_miss = first = second = third = 0
+    while i < at:
+        x = draws[i] - sum_x
+        y = draws[i + _Y] - sum_y
+        miss = draws[i + 3] - sum_miss
+        spread_miss += miss if miss > 0 else 0 - miss
+        if x < 0:
+            x = 0 - x
+        if y < 0:
+            y = 0 - y
+        x = x + ((y * 3) >> 3) if x > y else y + ((x * 3) >> 3)
+        spread += x
+        if x > third:
+            third = x
+            if x > second:
+                third = second
+                second = x
+                if x > first:
+                    second = first
+                    first = x
+        i += 4
+    state[_SPREAD] = spread >> 6
+    state[_SPREAD_MISS] = spread_miss >> 6
+    state[_RADIUS] = third
+
+
+@micropython.viper
+def _resample(particles: ptr16, draws: ptr16, i: int, state: ptr32, keep: int, jitter: int) -> object:
+    """Systematic and in place; the slots beyond `keep` are left with no weight. A copy moves by a part of
+    the difference between two draws, which keeps the belief's shape, whatever it is."""
+    random = state[_RANDOM]
+    gap = state[_TOTAL] // keep + 1
+    due = (gap * (random >> 22)) >> 8
+    parent = end = i
+    while i:
+        i -= _STRIDE
+        due -= particles[i + _WEIGHT]
+        count = 0
+        while due < 0:
+            due += gap
+            count += 1
+        particles[i + _WEIGHT] = _MEAN_WEIGHT if count else 0
+        particles[i + _MISS] = count
+    count = 0
+    while i < end:
+        if particles[i + _WEIGHT] == 0:
+            while count <= 1 and parent:
+                parent -= _STRIDE
+                count = particles[parent + _MISS]
+            if count <= 1:
+                break
+            count -= 1
+            random = (random * 1664525 + 1013904223) & 0x3FFFFFFF
+            one = (random >> 22) & 252
+            two = (random >> 16) & 252
+            x = particles[parent] + (((draws[one] - draws[two]) * jitter) >> 6) + ((random >> 14) & 7) - 3
+            y = particles[parent + _Y] + (((draws[one + _Y] - draws[two + _Y]) * jitter) >> 6)
+            y += ((random >> 11) & 7) - 3
+            if x < state[_LOW_X] or x > state[_HIGH_X] or y < state[_LOW_Y] or y > state[_HIGH_Y]:
+                x = particles[parent]
+                y = particles[parent + _Y]
+            particles[i] = x
+            particles[i + _Y] = y
+            x = ((draws[one + _STRENGTH] - draws[two + _STRENGTH]) * jitter) >> 6
+            particles[i + _STRENGTH] = particles[parent + _STRENGTH] + x
+            particles[i + _WEIGHT] = _MEAN_WEIGHT
+        i += _STRIDE
+    state[_RANDOM] = (random * 1664525 + 1013904223) & 0x3FFFFFFF
+    state[_TOTAL] = keep * _MEAN_WEIGHT
+
+
+@micropython.viper
+def _spawn(
+    particles: ptr16, model: ptr16, i: int, path: ptr16, state: ptr32,
+    up_x: int, up_y: int, level: int, weight: int, lean: int,
+) -> object:  # fmt: skip
+    """Fill the empty slots along a whiff's path. Range bins are equally likely, which favours the near;
+    `lean` gives weight back to the far, out to that range."""
+    random = state[_RANDOM]
+    bins = _BINS - _FIRST_UPWIND
+    while i:
+        i -= _STRIDE
+        while particles[i + _WEIGHT] == 0 and bins:
+            random = (random * 1664525 + 1013904223) & 0x3FFFFFFF
+            index = _FIRST_UPWIND + (((random >> 20) * bins) >> 10)
+            up = model[index] - _BIAS
+            up += (up * (((random >> 14) & 63) - 32)) >> 8
+            random = (random * 1664525 + 1013904223) & 0x3FFFFFFF
+            offset = (random >> 24) + ((random >> 18) & 63) - 63  # in 1/24 of sigma
+            side = path[index] - _BIAS + offset * 1365 // path[_BINS + index]
+            x = state[_AT_X] + ((up * up_x - side * up_y) >> 12)
+            y = state[_AT_Y] + ((up * up_y + side * up_x) >> 12)
+            if x < state[_LOW_X] or x > state[_HIGH_X] or y < state[_LOW_Y] or y > state[_HIGH_Y]:
+                if offset * offset < 256:
+                    bins -= 1  # the path has left the site
+                continue
+            particles[i] = x
+            particles[i + _Y] = y
+            x = model[_FIXED_STRENGTH]
+            if x == 0:
+                x = level + model[_DECAY + index] + ((offset * offset * 3) >> 6)
+            particles[i + _STRENGTH] = x
+            x = (weight * (32 + (up if up < lean else lean))) // (32 + lean) + 1
+            particles[i + _WEIGHT] = x
+            state[_TOTAL] += x
+    state[_RANDOM] = random
+
+
+class Trail:
+    """After `sample`: the belief's centre `x`, `y`, its mean deviation `spread` and 95% `radius`; and from
+    where the sample was, the plume's axis `miss` to the left of upwind, known to `doubt`."""
+
+    def __init__(self, model: bytes, count: int, seed: int, width: int, height: int) -> None:
+        self.model = array("h", model)
+        self.particles = array("h", bytes(2 * _STRIDE * count))
+        self.winds = array("h", bytes(4 * HISTORY))
+        self.path = array("h", bytes(4 * _BINS))
+        self._draws = array("h", bytes(8 * _DRAWS))
+        self._state = array("i", bytes(4 * _STATE_SIZE))
+        self._state[_RANDOM] = (seed * 40503 + 12345) & 0x3FFFFFFF
+        self._state[_END] = _STRIDE * count
+        self._count, self._width, self._height = count, width, height
+        self.anchor_x = self.anchor_y = self.whiffs = self.peak = self.peak_x = self.peak_y = 0
+        self.x = self.y = self.spread = self.radius = self.miss = self.doubt = 0
+        self._up_x = self._up_y = 0
+
+    def note_wind(self, at: int, east: int, north: int) -> None:
+        """How far the air moved during sample number `at`, in 1/128 m."""
+        at = 2 * (at % HISTORY)
+        self.winds[at] = east + _BIAS
+        self.winds[at + 1] = north + _BIAS
+
+    def clear(self, x: int, y: int) -> None:
+        """Forget the belief. The next one may lie up to 400 m from (x, y)."""
+        state = self._state
+        self.anchor_x, self.anchor_y = x - _BIAS, y - _BIAS
+        state[_LOW_X] = _BIAS - min(x, 6400)
+        state[_LOW_Y] = _BIAS - min(y, 6400)
+        state[_HIGH_X] = _BIAS + min(self._width - x, 6400)
+        state[_HIGH_Y] = _BIAS + min(self._height - y, 6400)
+        state[_TOTAL] = self.whiffs = 0
+        particles = self.particles
+        for i in range(_WEIGHT, state[_END], _STRIDE):
+            particles[i] = 0
+
+    def place(self, index: int, x: int, y: int, strength: int) -> None:
+        """Set one particle of a cleared belief."""
+        particles, state = self.particles, self._state
+        index *= _STRIDE
+        particles[index] = min(max(x - self.anchor_x, state[_LOW_X]), state[_HIGH_X])
+        particles[index + _Y] = min(max(y - self.anchor_y, state[_LOW_Y]), state[_HIGH_Y])
+        particles[index + _STRENGTH] = self.model[_FIXED_STRENGTH] or strength + _BIAS
+        particles[index + _WEIGHT] = _MEAN_WEIGHT
+        state[_TOTAL] += _MEAN_WEIGHT
+
+    def locate(self, x: int, y: int, at: int, known: int, up_x: int, up_y: int) -> bool:
+        """Trace the air of sample number `at`. False if (x, y) is too far from the anchor."""
+        x -= self.anchor_x
+        y -= self.anchor_y
+        if abs(x - _BIAS) > 4800 or abs(y - _BIAS) > 4800:
+            return False
+        self._state[_AT_X], self._state[_AT_Y], self._up_x, self._up_y = x, y, up_x, up_y
+        _trace(self.path, self.model, self.winds, at, known, up_x, up_y)
+        return True
+
+    def sample(self, whiff: int, level: int) -> bool:
+        """Weigh the located sample; `level` is the log of a whiff, or of a blank's threshold.
+
+        A whiff starts a belief where there is none. False if there is none afterwards.
+        """
+        particles, model, state = self.particles, self.model, self._state
+        end, up_x, up_y = state[_END], self._up_x, self._up_y
+        level += _BIAS
+        if state[_TOTAL]:
+            gain = max(model[_FIRST_GAIN] // (self.whiffs + 1), model[_LEAST_GAIN])
+            table = _LIKELIHOOD + 64 * whiff
+            _weigh(particles, model, end, self.path, state, up_x, up_y, level + 520, table, gain)
+        fit = state[_TOTAL] // self._count
+        if whiff:
+            self.whiffs += 1
+            if self.whiffs == 1 or level > self.peak:
+                self.peak = level
+                self.peak_x = state[_AT_X] + self.anchor_x
+                self.peak_y = state[_AT_Y] + self.anchor_y
+        weight, lean = 4 * _MEAN_WEIGHT, model[_LEAN]
+        if fit:
+            self._describe()
+            if whiff or fit * fit * self._count < 512 * state[_SQUARES]:
+                keep = self._count - (self._count >> 3) * whiff
+                _resample(particles, self._draws, end, state, keep, model[_JITTER])
+            # New particles count for more, the worse the old ones explained the whiff.
+            weight, lean = min(model[_FRESH_SHARE] * _MEAN_WEIGHT // fit, 30000), 0
+            if level < self.peak - 96:
+                weight >>= 3
+        elif state[_TOTAL]:
+            self.clear(self.anchor_x + _BIAS, self.anchor_y + _BIAS)
+        if whiff:
+            _spawn(particles, model, end, self.path, state, up_x, up_y, level, weight, lean)
+            if not fit:
+                self.x = self.peak_x + (up_x >> 4)
+                self.y = self.peak_y + (up_y >> 4)
+                self.spread = self.radius = 256
+                self.miss, self.doubt = 0, 16
+        return state[_TOTAL] > 0
+
+    def plume_sigma(self, up: int) -> int:
+        index = (up + 64) >> 2
+        index = index if index < 32 else (index >> 2) + 24 if index < 96 else (index >> 4) + 42
+        return self.model[_SIGMA + min(max(index, 0), 63)]
+
+    def peak_distance(self) -> int:
+        return length(self.peak_x - self.x, self.peak_y - self.y)
+
+    def _describe(self) -> None:
+        state = self._state
+        _summarise(self.particles, self._draws, state[_END], state)
+        self.x = state[_CENTRE_X] + self.anchor_x
+        self.y = state[_CENTRE_Y] + self.anchor_y
+        self.miss = state[_CENTRE_MISS] - _BIAS
+        self.spread = state[_SPREAD]
+        self.doubt = state[_SPREAD_MISS]
+        self.radius = state[_RADIUS]

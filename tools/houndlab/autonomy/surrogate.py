@@ -1,0 +1,89 @@
+"""Strategy `surrogate`: each robot runs the firmware's own `Seeker`, alone, on its own readings."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from houndbot.autonomy import trail
+from houndbot.autonomy.seeker import Seeker
+from houndcore import frames
+from houndlab.autonomy.compiled import compile_kernels
+from houndlab.autonomy.model import UNITS_PER_M
+from plumehound.belief import timeline as tl
+from plumehound.belief.particles import Cloud
+from plumehound.kernels import Array
+from plumehound.mission import Mission
+from plumehound.records import Estimate
+from plumehound.strategies import Context, Strategy
+
+
+def build(context: Context) -> Strategy:
+    return Surrogate(context)
+
+
+def seeker_config(mission: Mission, name: str, seed: int) -> dict[str, Any]:
+    robot = mission.robots[name]
+    rise_s, recovery_s = robot.sensor.lag_s
+    return {
+        "polygon_m": mission.area.polygon_m,
+        "keep_outs_m": mission.area.keep_outs_m,
+        "margin_m": mission.area.margin_m,
+        "speed_mps": robot.speed_mps,
+        "rise_s": rise_s,
+        "recovery_s": recovery_s,
+        "confirm_radius_m": mission.confirm_radius_m,
+        "particles": mission.particles,
+        "seed": seed,
+    }
+
+
+def belief_points(seeker: Seeker) -> tuple[Array, Array, Array]:
+    """x and y in metres from the area's south-west corner, and weights."""
+    if seeker.tracking:
+        particles = np.reshape(seeker.trail.particles, (-1, trail._STRIDE)).astype(float)
+        x, y = particles[:, trail._X] + seeker.trail.anchor_x, particles[:, trail._Y] + seeker.trail.anchor_y
+        return x / UNITS_PER_M, y / UNITS_PER_M, particles[:, trail._WEIGHT]
+    grid = seeker.coverage
+    rows, columns = np.divmod(np.arange(len(grid.missed)), grid.columns)
+    x, y = grid.left + columns * grid.cell, grid.bottom + rows * grid.cell
+    return x / UNITS_PER_M, y / UNITS_PER_M, np.array(grid.missed, float)
+
+
+class Surrogate:
+    def __init__(self, context: Context) -> None:
+        compile_kernels()
+        self._context = context
+        mission = context.mission
+        self.seekers = [
+            Seeker(seeker_config(mission, name, int(context.rng.integers(2**14)))) for name in mission.robots
+        ]
+
+    def absorb(self, update: tl.Update) -> None:
+        readings = update.readings[np.argsort(update.readings[:, tl.IN_TIME], kind="stable")]
+        for robot, time_s, x_m, y_m, value, speed, from_deg in readings.tolist():
+            if speed < 0:
+                # A robot without an anemometer borrows the team's wind.
+                east, north = self._context.timeline.wind(1)
+                speed, from_deg = math.hypot(east, north) or None, frames.wind_from_deg(east, north)
+            seeker = self.seekers[int(robot)]
+            seeker.observe(round(1000 * time_s), x_m, y_m, value, speed, from_deg)
+            while seeker.tick():
+                pass
+
+    def targets(self, active: Array) -> Array:
+        positions = self._context.timeline.positions
+        return np.array([seeker.goal() or at for seeker, at in zip(self.seekers, positions, strict=True)])
+
+    def estimate(self) -> Estimate:
+        found, x_m, y_m, radius_m = self._surest().estimate()
+        return Estimate("found" if found else "uncertain", x_m, y_m, radius_m)
+
+    def cloud(self) -> Cloud:
+        seeker = self._surest()
+        x, y, weights = belief_points(seeker)
+        left, bottom = self._context.mission.area.bounds_m[:2]
+        return Cloud(left + x, bottom + y, weights / weights.sum())
+
+    def _surest(self) -> Seeker:
+        return min(self.seekers, key=lambda seeker: (not seeker.found, seeker.estimate()[3]))

@@ -1,0 +1,158 @@
+"""MicroPython on an emulated Cortex-M0: built once from Debian's source package, run by QEMU."""
+
+import json
+import shutil
+import subprocess
+import tarfile
+import tempfile
+from collections.abc import Iterable
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import mpy_cross
+from platformdirs import user_cache_path
+
+from houndlab.runtimes import Progress
+from plumehound.errors import InputError
+
+_SUITE = "trixie"  # has MicroPython 1.25
+_KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+_PROGRAMS = ("qemu-system-arm", "arm-none-eabi-gcc", "make", "apt-get")
+_BUILD_OPTIONS = (
+    "BOARD=MICROBIT",
+    "FROZEN_MANIFEST=",
+    "MICROPY_HEAP_SIZE=196608",
+    "CFLAGS_EXTRA=-Wno-error -DMICROPY_EMIT_THUMB=1 -DMICROPY_EMIT_THUMB_ARMV7M=0",
+)
+# With shift=3 an instruction takes 8 ns of the emulated clock, whatever the host is doing.
+_QEMU = (
+    "qemu-system-arm -M microbit -global nrf51-soc.flash-size=1048576 -global nrf51-soc.sram-size=262144 "
+    "-icount shift=3 -nic none -display none -monitor none -semihosting -serial stdio"
+)
+_FILES_ADDRESS = 0x60000  # flash that the firmware leaves free
+_FLASH_END = 0x100000
+_ANSWER = "ANSWER "
+
+# The build has no file system. This one reads from flash, and imports copy to the heap as on a board.
+_LOADER = """
+import io, json, machine, sys, uctypes, vfs
+class Flash:
+    def mount(self, *_): pass
+    def stat(self, path):
+        if path in FILES: return (0x8000,) + (0,) * 9
+        if any(name.startswith(path + "/") for name in FILES): return (0x4000,) + (0,) * 9
+        raise OSError(2)
+    def open(self, path, mode):
+        return io.BytesIO(uctypes.bytes_at(*FILES[path]))
+def view(name):
+    return uctypes.bytearray_at(*FILES["/" + name])
+FILES = {files}
+vfs.mount(Flash(), "/flash")
+sys.path[:] = ["/flash"]
+try:
+    from {module} import main
+    print("{answer}" + json.dumps(main(view)))
+except BaseException as error:
+    sys.print_exception(error)
+machine.reset()
+"""
+
+
+def is_available() -> bool:
+    return all(map(shutil.which, _PROGRAMS))
+
+
+def firmware_image(progress: Progress = lambda _: None) -> Path:
+    if not is_available():
+        raise InputError(
+            "The emulated chip needs Debian and its packages: "
+            "apt-get install qemu-system-arm gcc-arm-none-eabi libnewlib-dev make"
+        )
+    image = user_cache_path("plumehound", ensure_exists=True) / f"micropython-{_SUITE}-cortex-m0.elf"
+    if not image.exists():
+        progress("Building MicroPython for the Cortex-M0 from Debian's source package (once)...")
+        with tempfile.TemporaryDirectory(dir=image.parent) as folder:
+            port = _fetch_source(Path(folder)) / "ports" / "qemu"
+            _call("make", "-j2", *_BUILD_OPTIONS, cwd=port)
+            (port / "build-MICROBIT" / "firmware.elf").replace(image)
+    return image
+
+
+def run_on_chip(module: str, sources: Iterable[str], data: dict[str, bytes], timeout_s: float = 300) -> Any:
+    """What `main(view)` in `module` returns. `sources` are the packages and modules that it may import;
+    `view(name)` gives it an item of `data`, in flash."""
+    image = firmware_image()
+    with tempfile.TemporaryDirectory() as folder:
+        files = {
+            name: _compile(path, name, Path(folder)) for name, path in _modules([module, *sources])
+        } | data
+        places, flash = {}, b""
+        for name, content in files.items():
+            places["/" + name] = (_FILES_ADDRESS + len(flash), len(content))
+            flash += content + bytes(-len(content) % 4)
+        if _FILES_ADDRESS + len(flash) > _FLASH_END:
+            raise InputError(f"{len(flash)} bytes do not fit the emulated chip's flash; send less data.")
+        Path(folder, "flash").write_bytes(flash)
+        script = _LOADER.format(files=places, module=module, answer=_ANSWER)
+        device = f"loader,file=flash,addr={_FILES_ADDRESS},force-raw=on"
+        output = subprocess.run(
+            [*_QEMU.split(), "-kernel", image, "-device", device],
+            input=f"\x01{script}\x04",  # the raw REPL
+            capture_output=True,
+            text=True,
+            cwd=folder,
+            timeout=timeout_s,
+        )
+    if _ANSWER not in output.stdout:
+        raise RuntimeError(f"{module} failed on the emulated chip:\n{output.stdout}{output.stderr}")
+    return json.loads(output.stdout.partition(_ANSWER)[2].splitlines()[0])
+
+
+def _modules(names: Iterable[str]) -> Iterable[tuple[str, Path]]:
+    for name in names:
+        spec = find_spec(name)
+        assert spec and spec.origin
+        origin = Path(spec.origin)
+        is_package = origin.stem == "__init__"
+        root = origin.parents[name.count(".") + is_package]
+        for path in sorted(origin.parent.rglob("*.py")) if is_package else [origin]:
+            yield path.relative_to(root).with_suffix(".mpy").as_posix(), path
+
+
+def _compile(path: Path, name: str, folder: Path) -> bytes:
+    target = folder / "module.mpy"
+    if mpy_cross.run("-march=armv6m", "-s", Path(name).stem, "-o", str(target), str(path)).wait():
+        raise RuntimeError(f"mpy-cross could not compile {path}")
+    return target.read_bytes()
+
+
+def _fetch_source(folder: Path) -> Path:
+    """Through this machine's own Debian mirror, with a private apt state, so that it needs no root."""
+    mirrors = _call("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian", cwd=folder).split()
+    if not mirrors:
+        raise InputError("apt knows no Debian mirror; run apt-get update on a Debian system.")
+    (folder / "sources.list").write_text(f"deb-src [signed-by={_KEYRING}] {mirrors[0]} {_SUITE} main\n")
+    (folder / "lists" / "partial").mkdir(parents=True)
+    settings = {
+        "Dir::Etc::SourceList": folder / "sources.list",
+        "Dir::Etc::SourceParts": "-",
+        "Dir::State::Lists": folder / "lists",
+        "Dir::Cache": folder,
+    }
+    apt = ["apt-get", *(f"-o{key}={value}" for key, value in settings.items())]
+    _call(*apt, "update", cwd=folder)
+    _call(*apt, "source", "--download-only", "micropython", cwd=folder)
+    with tarfile.open(next(folder.glob("micropython_*.orig.tar.*"))) as archive:
+        wanted = [member for member in archive if member.isfile() or member.isdir()]
+        archive.extractall(folder / "source", wanted)
+    return next((folder / "source").iterdir())
+
+
+def _call(*command: str, cwd: Path) -> str:
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+    if done.returncode:
+        raise InputError(
+            f"Building the emulated chip's MicroPython failed in {command[0]}:\n{done.stderr[-2000:]}"
+        )
+    return done.stdout
