@@ -36,7 +36,7 @@ _SPEEDS = (
     | dict.fromkeys(("kn", "kt", "kts", "knots"), 1852 / 3600)
     | {"mph": 0.44704, "cms": 0.01, "umps": 1e-6, "ums": 1e-6}
 )
-_CONCENTRATIONS = dict.fromkeys(("ppm", "ppmv", "ppb", "ppbv", "gm3", "mgm3", "ugm3"), 1.0)
+_CONCENTRATIONS: dict[str, float] = dict.fromkeys(("ppm", "ppmv", "ppb", "ppbv", "gm3", "mgm3", "ugm3"), 1.0)
 
 # Each quantity's other names, and its units with the factor that brings them to the name's own.
 QUANTITIES: dict[str, tuple[str, dict[str, float]]] = {
