@@ -5,6 +5,7 @@ import numpy as np
 from plumehound.belief import timeline as tl
 from plumehound.belief.particles import Cloud
 from plumehound.errors import InputError
+from plumehound.kernels import Array
 from plumehound.mission import Mission
 from plumehound.navigation import Navigator
 from plumehound.records import Estimate, Point, Reading
@@ -52,15 +53,10 @@ class Search:
         """Each robot's next goal. The straight line to it is clear of the fence, keep-outs and teammates."""
         self._absorb()
         timeline = self.timeline
-        latest_s = timeline.robots[:, tl.LATEST]
-        active = latest_s >= latest_s.max() - _SILENT_S
-        targets = np.where(active[:, None], self._strategy.targets(active), timeline.positions)
-        if self.mission.moves == "lattice":
-            goals = self._navigator.lattice_steps(timeline.positions, targets)
-        else:
-            # Goals reach far enough that robots keep moving until the next decision.
-            horizon_s = min(max(_HORIZON_S, 1.5 * (timeline.now_s - self._decided_s)), 30.0)
-            goals = self._navigator.waypoints(timeline.positions, targets, horizon_s)
+        active = timeline.heard_within(_SILENT_S)
+        goals = self._strategy.targets(active)
+        if not getattr(self._strategy, "moves_are_cleared", False):
+            goals = self._cleared(np.where(active[:, None], goals, timeline.positions))
         self._decided_s = timeline.now_s
         return dict(zip(self._indices, map(tuple, goals.tolist()), strict=True))
 
@@ -74,6 +70,13 @@ class Search:
         """The belief as weighted points."""
         self._absorb()
         return self._strategy.cloud()
+
+    def _cleared(self, targets: Array) -> Array:
+        if self.mission.moves == "lattice":
+            return self._navigator.lattice_steps(self.timeline.positions, targets)
+        # Goals reach far enough that robots keep moving until the next decision.
+        horizon_s = min(max(_HORIZON_S, 1.5 * (self.timeline.now_s - self._decided_s)), 30.0)
+        return self._navigator.waypoints(self.timeline.positions, targets, horizon_s)
 
     def _absorb(self) -> None:
         if self._pending:

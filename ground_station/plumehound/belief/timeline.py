@@ -50,13 +50,24 @@ class Timeline:
         )
         self.positions = self.robots[:, AT_X : AT_Y + 1]
         self.now_s = 0.0
+        self.start_s: float | None = None
         self._seen = np.zeros((count, SPAN_S), np.int64)
 
     def file(self, batch: Array) -> Update:
         readings, samples, revised, self.now_s = _file(
             batch, self.slots, self._seen, self.team_wind, self.robots
         )
+        if self.start_s is None:
+            self.start_s = float(batch[:, IN_TIME].min())
         return Update(readings, samples, revised)
+
+    def heard_within(self, span_s: float) -> Array:
+        """Which robots have reported lately; all of them before the first reading."""
+        return self.robots[:, LATEST] >= (self.now_s - span_s if self.start_s is not None else -_NEVER)
+
+    @property
+    def elapsed_s(self) -> float:
+        return 0.0 if self.start_s is None else self.now_s - self.start_s
 
     def wind(self, over_s: int) -> tuple[float, float]:
         """The team's mean wind (east, north) over the last `over_s` seconds in which it was measured."""

@@ -11,11 +11,11 @@ from plumehound.belief.timeline import Update
 from plumehound.belief.traced import PARTICLES, TracedBelief
 from plumehound.kernels import Array
 from plumehound.records import Estimate
-from plumehound.strategies.base import Context, Strategy
+from plumehound.strategies.base import VISIT_M, Context, Strategy
 from plumehound.strategies.homing import homing_targets
+from plumehound.strategies.known_plume import KnownPlume
 from plumehound.strategies.sweep import sweep_targets
 
-VISIT_M = 3.0
 _MEMORY_S = 120
 _COLD_TRAIL_S = 60.0
 _UNSEARCHED = 0.05
@@ -23,6 +23,9 @@ TUNE = np.array([2.0, 0.1, 0.5, 0.5, 1.0])
 
 
 def build(context: Context) -> Strategy:
+    mission = context.mission
+    if mission.plume and all(robot.sensor.kind == "hits" for robot in mission.robots.values()):
+        return KnownPlume(context)
     return Auto(context)
 
 

@@ -12,6 +12,8 @@ from plumehound.mission import Mission
 from plumehound.navigation import Navigator
 from plumehound.records import Estimate
 
+VISIT_M = 3.0  # `found` needs a robot to have been this near the estimate
+
 
 @dataclass(frozen=True, slots=True)
 class Context:
@@ -22,6 +24,8 @@ class Context:
 
 
 class Strategy(Protocol):
+    """One whose `targets` are moves that the navigator has already cleared sets `moves_are_cleared`."""
+
     def absorb(self, update: Update) -> None:
         """Take in what the timeline has just filed."""
         ...

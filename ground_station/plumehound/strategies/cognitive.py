@@ -1,0 +1,43 @@
+"""CGRInfotaxis and its paper's three rivals: Rényi-infotaxis, infotaxis II and entrotaxis."""
+
+import math
+
+from plumehound.belief.isotropic import IsotropicBelief
+from plumehound.kernels import Array
+from plumehound.records import Estimate
+from plumehound.strategies.base import Context, Strategy
+from plumehound.strategies.consensus import ENTROPY_DROP, READING_ENTROPY, RENYI, Objective
+from plumehound.strategies.lattice_team import LatticeTeam
+
+GRAVITY_ONSET_PER_S = 0.02
+# Source confirmation: this much of the belief within END_RADIUS_M of a robot, and its centre next to it.
+END_PROBABILITY = 0.9
+END_RADIUS_M = 3.0
+NEIGHBOURING_M = 2 * math.sqrt(2)
+
+_MEASURES = {"cgr": RENYI, "renyi": RENYI, "infotaxis2": ENTROPY_DROP, "entrotaxis": READING_ENTROPY}
+
+
+def build(context: Context) -> Strategy:
+    return Cognitive(context)
+
+
+class Cognitive(LatticeTeam):
+    def __init__(self, context: Context) -> None:
+        super().__init__(context, IsotropicBelief(context.mission, context.timeline, context.rng))
+        self._measure = _MEASURES[context.mission.strategy]
+        self._onset = GRAVITY_ONSET_PER_S if context.mission.strategy == "cgr" else 0.0
+
+    def targets(self, active: Array) -> Array:
+        gravity = 1 - math.exp(-self._onset * (self.context.timeline.elapsed_s + 1))
+        alpha = self.context.mission.renyi_alpha or 0.1 + 0.8 * self.context.rng.random()
+        return self.best_moves(Objective(self._measure, alpha, gravity, 0.0), active)
+
+    def estimate(self) -> Estimate:
+        x_m, y_m, radius_m = self.belief.summary()
+        found = any(
+            math.dist(position, (x_m, y_m)) <= NEIGHBOURING_M
+            and self.belief.mass_within(END_RADIUS_M, *position) > END_PROBABILITY
+            for position in self.context.timeline.positions.tolist()
+        )
+        return Estimate("found" if found else "uncertain", x_m, y_m, radius_m)
