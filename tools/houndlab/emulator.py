@@ -2,12 +2,14 @@
 
 import json
 import shutil
+import signal
 import subprocess
 import tarfile
 import tempfile
 from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
+from subprocess import PIPE, STDOUT
 from typing import Any
 
 import mpy_cross
@@ -32,6 +34,7 @@ _QEMU = (
 )
 _FILES_ADDRESS = 0x60000  # flash that the firmware leaves free
 _FLASH_END = 0x100000
+_TIMEOUT_S = 300
 _ANSWER = "ANSWER "
 
 # The build has no file system. This one reads from flash, and imports copy to the heap as on a board.
@@ -53,9 +56,9 @@ sys.path[:] = ["/flash"]
 try:
     from {module} import main
     print("{answer}" + json.dumps(main(view)))
-except BaseException as error:
+except Exception as error:
     sys.print_exception(error)
-machine.reset()
+machine.reset()  # ends QEMU
 """
 
 
@@ -79,7 +82,7 @@ def firmware_image(progress: Progress = lambda _: None) -> Path:
     return image
 
 
-def run_on_chip(module: str, sources: Iterable[str], data: dict[str, bytes], timeout_s: float = 300) -> Any:
+def run_on_chip(module: str, sources: Iterable[str], data: dict[str, bytes]) -> Any:
     """What `main(view)` in `module` returns. `sources` are the packages and modules that it may import;
     `view(name)` gives it an item of `data`, in flash."""
     image = firmware_image()
@@ -91,22 +94,28 @@ def run_on_chip(module: str, sources: Iterable[str], data: dict[str, bytes], tim
         for name, content in files.items():
             places["/" + name] = (_FILES_ADDRESS + len(flash), len(content))
             flash += content + bytes(-len(content) % 4)
-        if _FILES_ADDRESS + len(flash) > _FLASH_END:
+        loader = _LOADER.format(files=places, module=module, answer=_ANSWER).encode()
+        if _FILES_ADDRESS + len(flash + loader) > _FLASH_END:
             raise InputError(f"{len(flash)} bytes do not fit the emulated chip's flash; send less data.")
-        Path(folder, "flash").write_bytes(flash)
-        script = _LOADER.format(files=places, module=module, answer=_ANSWER)
-        device = f"loader,file=flash,addr={_FILES_ADDRESS},force-raw=on"
-        output = subprocess.run(
-            [*_QEMU.split(), "-kernel", image, "-device", device],
-            input=f"\x01{script}\x04",  # the raw REPL
-            capture_output=True,
-            text=True,
-            cwd=folder,
-            timeout=timeout_s,
-        )
-    if _ANSWER not in output.stdout:
-        raise RuntimeError(f"{module} failed on the emulated chip:\n{output.stdout}{output.stderr}")
-    return json.loads(output.stdout.partition(_ANSWER)[2].splitlines()[0])
+        Path(folder, "flash").write_bytes(flash + loader)
+        line = f"import uctypes;exec(uctypes.bytes_at({_FILES_ADDRESS + len(flash)},{len(loader)}))\r"
+        output = _type_at_prompt(image, folder, line.encode())
+    if _ANSWER not in output:
+        raise RuntimeError(f"{module} failed on the emulated chip:\n{output}")
+    return json.loads(output.partition(_ANSWER)[2].splitlines()[0])
+
+
+def _type_at_prompt(image: Path, folder: str, line: bytes) -> str:
+    device = f"loader,file=flash,addr={_FILES_ADDRESS},force-raw=on"
+    command = [*_QEMU.split(), "-kernel", image, "-device", device]
+    with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=STDOUT, cwd=folder, bufsize=0) as qemu:
+        try:
+            banner = qemu.stdout.readline() if qemu.stdout else b""
+            # Under -icount, QEMU does not see that the UART is now on until something wakes its main loop.
+            qemu.send_signal(signal.SIGIO)
+            return (banner + qemu.communicate(line, _TIMEOUT_S)[0]).decode()
+        finally:
+            qemu.kill()
 
 
 def _modules(names: Iterable[str]) -> Iterable[tuple[str, Path]]:

@@ -79,7 +79,8 @@ class Coverage:
         across = ((to_y - y) * up_x - (to_x - x) * up_y) >> 12
         up = ((to_x - x) * up_x + (to_y - y) * up_y) >> 12
         if across < 0:
-            x, y, across, up = to_x, to_y, -across, -up
+            x, y = to_x, to_y
+            across, up = -across, -up
         if across * 16 < abs(up):
             # Straight along the wind, the downwind end smells all that the rest does.
             x += (min(up, 0) * up_x) >> 12

@@ -12,7 +12,7 @@ from houndcore import summary as layout
 
 _VISIT = const(48)
 _LOOK_BACK = const(4)  # the blanks before a first whiff tell on which side the plume's axis lies
-T = [12, 4, 8, 24, 5, 8, 36, 40, 12]
+T = [12, 4, 8, 24, 5, 8, 36, 40, 12, 1, 224]
 
 
 class Seeker:
@@ -44,7 +44,7 @@ class Seeker:
         self.tracking = self.found = self._has_goal = False
         self.blanks = self._done = self._noted = self._sure = self._unplaced = self._threshold = 0
         self._east = self._north = self._recent_east = self._recent_north = self.up_y = 0
-        self.up_x = 4096
+        self.up_x, self._floor = 4096, -16384
         self._summary = None
 
     def observe(self, time_ms: int, x_m: float, y_m: float, concentration: float,
@@ -113,6 +113,13 @@ class Seeker:
             self.up_x, self.up_y = -(east << 12) // speed, -(north << 12) // speed
         if whiff < 0:
             return
+        # Beside a strong whiff, a faint one is more likely the sensor's recovery than gas.
+        self._floor -= T[9]
+        if samples[at + LEVEL] < self._floor:
+            samples[at + IS_WHIFF] = whiff = 0
+            samples[at + LEVEL] = self._floor
+        elif whiff:
+            self._floor = max(self._floor, samples[at + LEVEL] - T[10])
         self.blanks = 0 if whiff else self.blanks + 1
         if not whiff:
             self._threshold = samples[at + LEVEL]

@@ -323,7 +323,8 @@ class Trail:
         y -= self.anchor_y
         if abs(x - _BIAS) > 4800 or abs(y - _BIAS) > 4800:
             return False
-        self._state[_AT_X], self._state[_AT_Y], self._up_x, self._up_y = x, y, up_x, up_y
+        self._state[_AT_X], self._state[_AT_Y] = x, y
+        self._up_x, self._up_y = up_x, up_y
         _trace(self.path, self.model, self.winds, at, known, up_x, up_y)
         return True
 
