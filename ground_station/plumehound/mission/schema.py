@@ -13,6 +13,7 @@ MAX_ROBOTS = 200
 StrategyName = Literal[
     "auto", "cgr", "renyi", "infotaxis2", "entrotaxis", "surrogate", "surge_cast", "lawnmower"
 ]
+PolicyTable = Annotated[list[Annotated[StrictInt, Field(ge=0, le=255)]], Field(min_length=75, max_length=75)]
 
 
 class Plume(Table):
@@ -32,6 +33,7 @@ class Mission(Table):
     spacing_m: Positive = 1.0
     particles: Annotated[StrictInt, Field(ge=64, le=1_000_000)] | None = None
     renyi_alpha: Annotated[Positive, Field(le=5)] | None = None
+    policy: PolicyTable | None = None  # of the robots' own search, from `plumehound distill`
     fleet: Name = "hounds"
     area: Area
     robots: Annotated[dict[Name, Robot], Field(min_length=1, max_length=MAX_ROBOTS)]
