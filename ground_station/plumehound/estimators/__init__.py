@@ -1,0 +1,1 @@
+"""Estimators for logged readings. `locating.locate` is the one way in."""
