@@ -6,7 +6,7 @@ from array import array
 from houndbot.autonomy.viper import const
 from houndcore import frames, whiff
 
-# A sample. WIND is how far the air moved since the last one, in 1/128 m. LEVEL is the log of a whiff, or
+# A sample. IS_WHIFF counts a counter's hits, up to 3. WIND is how far the air moved since the last one, in 1/128 m. LEVEL is the log of a whiff, or
 # of the least that would have been one.
 X = const(0)
 Y = const(1)
@@ -77,7 +77,7 @@ class Sampler:
         if winds:
             self._wind, self._wind_ms = (east / winds, north / winds), time_ms
         self.has_wind = self._wind_ms is not None and time_ms - self._wind_ms < _STALE_WIND_MS
-        state, level = int(value > 0.5), 1.0
+        state, level = min(max(round(value), 0), 3), max(value, 1.0)
         if self._lag_s:
             detector = self._detector
             state = int(whiff.detect(detector, value / readings, dt_s, *self._lag_s))

@@ -12,12 +12,21 @@ from houndcore import summary as layout
 
 _VISIT = const(48)
 _LOOK_BACK = const(4)  # the blanks before a first whiff tell on which side the plume's axis lies
-T = [12, 4, 8, 24, 5, 8, 36, 40, 12, 1, 224]
+# Settings at the end of a model; houndlab.autonomy.model says what they mean.
+_BLUR = const(542)
+_LEAST_WHIFFS = const(543)
+_PATIENCE = const(544)
+_PATIENCE_PER_WHIFF = const(545)
+_WIND_MEMORY = const(546)
+_CLEARING = const(547)
+_FADE = const(548)
+_FAINT = const(549)
+_STEADY = const(550)
 
 
 class Seeker:
     """`config` has polygon_m, keep_outs_m, speed_mps, rise_s, recovery_s, confirm_radius_m, particles and
-    seed; and optionally margin_m and policy, the integers of a distilled table."""
+    seed; and optionally clearance_m and policy, the integers of a distilled table."""
 
     def __init__(self, config: dict) -> None:
         polygon = config["polygon_m"]
@@ -34,15 +43,14 @@ class Seeker:
         if len(table) != TABLE_SIZE or not 64 <= self._particles <= 1024:
             raise ValueError("the policy needs %d numbers, and particles must be 64 to 1024" % TABLE_SIZE)
         self._confirm = round(16 * config.get("confirm_radius_m", 2.0))
-        self._counts_hits = config.get("counts_hits")
+        self._model = model = config.get("model") or tables.MODEL
         self._sampler = Sampler(config, left_m, bottom_m)
-        self.coverage = Coverage(rings[0], width, height, 4 if self._counts_hits else T[7])
-        self._route = Route(rings, round(16 * config.get("margin_m", 0.5)) + 4)
-        model = config.get("model") or tables.MODEL
+        self.coverage = Coverage(rings[0], width, height, model[_FADE])
+        self._route = Route(rings, round(16 * config.get("clearance_m", 0.5)) + 4)
         self.trail = Trail(model, self._particles, config.get("seed", 0), width, height)
         self.policy = Policy(table, self._route, max(8, round(16 * config["speed_mps"])), max(width, height))
         self.tracking = self.found = self._has_goal = False
-        self.blanks = self._done = self._noted = self._sure = self._unplaced = self._threshold = 0
+        self.blanks = self._done = self._noted = self._sure = self._unplaced = self.threshold = 0
         self._east = self._north = self._recent_east = self._recent_north = self.up_y = 0
         self.up_x, self._floor = 4096, -16384
         self._summary = None
@@ -92,14 +100,14 @@ class Seeker:
             first -= 1
             if sampler.count - first >= KEPT - 2:
                 return
-        if layout.is_valid(summary) and not self.found:
+        if layout.is_valid(summary):
             self._summary, self._done, self._unplaced = summary, first, -1
 
     def _radius(self) -> int:
-        return length(self.trail.radius, T[0])
+        return length(self.trail.radius, self._model[_BLUR])
 
     def _absorb(self, number: int) -> None:
-        sampler, trail = self._sampler, self.trail
+        sampler, trail, model = self._sampler, self.trail, self._model
         samples, at = sampler.samples, sampler.start(number)
         while self._noted <= number:
             self._note_wind(self._noted)
@@ -114,26 +122,29 @@ class Seeker:
         if whiff < 0:
             return
         # Beside a strong whiff, a faint one is more likely the sensor's recovery than gas.
-        self._floor -= T[9]
+        self._floor -= 1
         if samples[at + LEVEL] < self._floor:
             samples[at + IS_WHIFF] = whiff = 0
             samples[at + LEVEL] = self._floor
         elif whiff:
-            self._floor = max(self._floor, samples[at + LEVEL] - T[10])
+            self._floor = max(self._floor, samples[at + LEVEL] - model[_FAINT])
         self.blanks = 0 if whiff else self.blanks + 1
         if not whiff:
-            self._threshold = samples[at + LEVEL]
+            self.threshold = samples[at + LEVEL]
         if self.tracking:
             self.tracking = self._weigh(number)
-            if self.blanks > min(T[2] + T[4] * trail.whiffs, 60):
+            if self.blanks > min(model[_PATIENCE] + model[_PATIENCE_PER_WHIFF] * trail.whiffs, 60):
                 self.tracking = False
-                if trail.whiffs > 2:
+                if trail.whiffs > 1:
                     self.coverage.reopen(trail.peak_x + (self.up_x >> 6), trail.peak_y + (self.up_y >> 6))
         elif not whiff:
             at = sampler.start(max(number - 1, 0))
-            self.coverage.drive(samples[at + X], samples[at + Y], x, y, self.up_x, self.up_y, T[6])
+            self.coverage.drive(
+                samples[at + X], samples[at + Y], x, y, self.up_x, self.up_y, model[_CLEARING]
+            )
         if whiff and not self.tracking:
             trail.clear(x, y)
+            trail.whiffs = 0
             self.tracking = self._weigh(number)
             for earlier in range(max(number - _LOOK_BACK, sampler.count - KEPT + 1, 0), number):
                 if self.tracking and samples[sampler.start(earlier) + IS_WHIFF] == 0:
@@ -143,8 +154,8 @@ class Seeker:
         samples, at = self._sampler.samples, self._sampler.start(number)
         east, north = samples[at + WIND_EAST], samples[at + WIND_NORTH]
         self.trail.note_wind(number, east, north)
-        self._east += (16 * east - self._east) // min(number + 1, T[3])
-        self._north += (16 * north - self._north) // min(number + 1, T[3])
+        self._east += (16 * east - self._east) // min(number + 1, self._model[_WIND_MEMORY])
+        self._north += (16 * north - self._north) // min(number + 1, self._model[_WIND_MEMORY])
         self._recent_east += (16 * east - self._recent_east) >> 2
         self._recent_north += (16 * north - self._recent_north) >> 2
 
@@ -163,10 +174,8 @@ class Seeker:
             return
         self.policy.track(trail, self.blanks, x, y, self.up_x, self.up_y)
         self._sure = self._sure + 1 if self._radius() <= self._confirm else 0
-        if self._counts_hits:
-            self.found = self._sure > 0
-        elif self._sure >= 2 and trail.whiffs >= T[1] and length(trail.x - x, trail.y - y) <= _VISIT:
-            self.found = trail.peak_distance() <= _VISIT
+        if self._sure >= self._model[_STEADY] and trail.whiffs >= self._model[_LEAST_WHIFFS]:
+            self.found = trail.peak_distance() <= _VISIT or self._model[_LEAST_WHIFFS] == 0
 
     def _adopt(self, summary: list) -> None:
         """A few cells or particles in each call."""
@@ -175,7 +184,9 @@ class Seeker:
         size = max(self._width, self._height)
         if self._unplaced < 0:
             self._unplaced = self._particles if blobs else len(coverage.missed)
-            self.tracking, self.blanks, self._sure = blobs, 0, 0
+            if not self.tracking:
+                trail.whiffs = self.blanks = 0
+            self.tracking, self.found, self._sure = blobs, False, 0
             if blobs:
                 trail.x, trail.y = (summary[22] * (size >> 3)) >> 12, (summary[23] * (size >> 3)) >> 12
                 trail.spread = trail.radius = size
@@ -191,7 +202,7 @@ class Seeker:
                     i,
                     (x * (size >> 3)) >> 12,
                     (y * (size >> 3)) >> 12,
-                    self._threshold + 128 + (i * 97 & 255),
+                    self.threshold + 128 + (i * 97 & 255),
                 )
             elif coverage.missed[i]:
                 column = (coverage.left + i % coverage.columns * coverage.cell) * layout.SIDE // self._width

@@ -274,8 +274,8 @@ class Trail:
     """After `sample`: the belief's centre `x`, `y`, its mean deviation `spread` and 95% `radius`; and from
     where the sample was, the plume's axis `miss` to the left of upwind, known to `doubt`."""
 
-    def __init__(self, model: bytes, count: int, seed: int, width: int, height: int) -> None:
-        self.model = array("h", model)
+    def __init__(self, model: array, count: int, seed: int, width: int, height: int) -> None:
+        self.model = model
         self.particles = array("h", bytes(2 * _STRIDE * count))
         self.winds = array("h", bytes(4 * HISTORY))
         self.path = array("h", bytes(4 * _BINS))
@@ -302,7 +302,7 @@ class Trail:
         state[_LOW_Y] = _BIAS - min(y, 6400)
         state[_HIGH_X] = _BIAS + min(self._width - x, 6400)
         state[_HIGH_Y] = _BIAS + min(self._height - y, 6400)
-        state[_TOTAL] = self.whiffs = 0
+        state[_TOTAL] = 0
         particles = self.particles
         for i in range(_WEIGHT, state[_END], _STRIDE):
             particles[i] = 0
@@ -338,12 +338,15 @@ class Trail:
         level += _BIAS
         if state[_TOTAL]:
             gain = max(model[_FIRST_GAIN] // (self.whiffs + 1), model[_LEAST_GAIN])
-            table = _LIKELIHOOD + 64 * whiff
+            table = _LIKELIHOOD + 64 if whiff else _LIKELIHOOD
             _weigh(particles, model, end, self.path, state, up_x, up_y, level + 520, table, gain)
+            while whiff > 1 and state[_TOTAL]:  # a counter's further hits
+                whiff -= 1
+                _weigh(particles, model, end, self.path, state, up_x, up_y, level + 520, table, gain)
         fit = state[_TOTAL] // self._count
         if whiff:
             self.whiffs += 1
-            if self.whiffs == 1 or level > self.peak:
+            if self.whiffs == 1 or level >= self.peak:
                 self.peak = level
                 self.peak_x = state[_AT_X] + self.anchor_x
                 self.peak_y = state[_AT_Y] + self.anchor_y
@@ -351,7 +354,7 @@ class Trail:
         if fit:
             self._describe()
             if whiff or fit * fit * self._count < 512 * state[_SQUARES]:
-                keep = self._count - (self._count >> 3) * whiff
+                keep = self._count - (self._count >> 3 if whiff else 0)
                 _resample(particles, self._draws, end, state, keep, model[_JITTER])
             # New particles count for more, the worse the old ones explained the whiff.
             weight, lean = min(model[_FRESH_SHARE] * _MEAN_WEIGHT // fit, 30000), 0

@@ -9,11 +9,13 @@ from houndbot.autonomy import trail
 from houndbot.autonomy.seeker import Seeker
 from houndcore import frames
 from houndlab.autonomy.compiled import compile_kernels
-from houndlab.autonomy.model import UNITS_PER_M
+from houndlab.autonomy.model import UNITS_PER_M, counting_model
 from plumehound.belief import timeline as tl
 from plumehound.belief.particles import Cloud
+from plumehound.errors import InputError
 from plumehound.kernels import Array
 from plumehound.mission import Mission
+from plumehound.mission.schema import Plume
 from plumehound.records import Estimate
 from plumehound.strategies import Context, Strategy
 
@@ -28,13 +30,15 @@ def seeker_config(mission: Mission, name: str, seed: int) -> dict[str, Any]:
     return {
         "polygon_m": mission.area.polygon_m,
         "keep_outs_m": mission.area.keep_outs_m,
-        "margin_m": mission.area.margin_m,
+        "clearance_m": mission.area.margin_m,
         "speed_mps": robot.speed_mps,
         "rise_s": rise_s,
         "recovery_s": recovery_s,
         "confirm_radius_m": mission.confirm_radius_m,
         "particles": mission.particles,
         "seed": seed,
+        "policy": mission.policy,
+        "counts_hits": robot.sensor.kind == "hits",
     }
 
 
@@ -55,18 +59,25 @@ class Surrogate:
         compile_kernels()
         self._context = context
         mission = context.mission
-        self.seekers = [
-            Seeker(seeker_config(mission, name, int(context.rng.integers(2**14)))) for name in mission.robots
+        if not 64 <= (mission.particles or 64) <= 1024:
+            raise InputError("particles: strategy surrogate takes 64 to 1024, as a robot does.")
+        self._configs = [
+            seeker_config(mission, name, int(context.rng.integers(2**14))) for name in mission.robots
         ]
+        self._uncalibrated = {i for i, config in enumerate(self._configs) if config["counts_hits"]}
+        self.seekers = list(map(Seeker, self._configs))
 
     def absorb(self, update: tl.Update) -> None:
         readings = update.readings[np.argsort(update.readings[:, tl.IN_TIME], kind="stable")]
-        for robot, time_s, x_m, y_m, value, speed, from_deg in readings.tolist():
+        for row, time_s, x_m, y_m, value, speed, from_deg in readings.tolist():
+            robot = int(row)
             if speed < 0:
                 # A robot without an anemometer borrows the team's wind.
                 east, north = self._context.timeline.wind(1)
                 speed, from_deg = math.hypot(east, north) or None, frames.wind_from_deg(east, north)
-            seeker = self.seekers[int(robot)]
+            if robot in self._uncalibrated and speed is not None:
+                self._count_hits(robot, speed)
+            seeker = self.seekers[robot]
             seeker.observe(round(1000 * time_s), x_m, y_m, value, speed, from_deg)
             while seeker.tick():
                 pass
@@ -87,3 +98,9 @@ class Surrogate:
 
     def _surest(self) -> Seeker:
         return min(self.seekers, key=lambda seeker: (not seeker.found, seeker.estimate()[3]))
+
+    def _count_hits(self, robot: int, wind_mps: float) -> None:
+        """A stated plume's tables depend on the wind, so they wait for its first reading."""
+        self._uncalibrated.remove(robot)
+        model = counting_model(self._context.mission.plume or Plume(), round(wind_mps, 2))
+        self.seekers[robot] = Seeker(self._configs[robot] | {"model": model})

@@ -1,0 +1,51 @@
+"""One `Seeker` alone in a simulated world, finding its own way round keep-outs, with no station at all."""
+
+import itertools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from houndbot.autonomy.seeker import Seeker
+from houndlab.scenarios import Scenario, field_scenario
+from houndsim.plumes import STEP_S
+from houndsim.vehicles import drive_straight
+from houndsim.world import World
+from plumehound.kernels import Array
+
+_TICKS_S = np.arange(1, round(1 / STEP_S) + 1) * STEP_S
+
+
+class Second(NamedTuple):
+    path_m: Array  # where the robot truly was
+    readings: list[tuple]  # the arguments of `Seeker.observe`
+
+
+def drive_alone(scenario: Scenario, seeker: Seeker) -> Iterator[Second]:
+    """Each second of a one-robot scenario, after the seeker has thought, until it has found the source."""
+    (robot,) = scenario.mission.robots.values()
+    position = goal = np.array([robot.start_m])
+    world = World(scenario.scene, position, scenario.seed)
+    stride = len(_TICKS_S) // scenario.reading_hz
+    for second in range(int(scenario.scene.duration_s)):
+        path = drive_straight(position, goal, np.array([robot.speed_mps]), _TICKS_S)
+        position, measured = path[-1], world.advance(path)[stride - 1 :: stride, 0]
+        readings = [
+            (1000 * second + 1000 * tick // scenario.reading_hz, *row)
+            for tick, row in enumerate(measured.tolist(), 1)
+        ]
+        for reading in readings:
+            seeker.observe(*reading)
+        while seeker.tick():
+            pass
+        yield Second(path[:, 0], readings)
+        if seeker.found:
+            return
+        # A robot steers by where it believes it is.
+        goal = position + (seeker.goal() or measured[-1, :2]) - measured[-1, :2]
+
+
+def leak_seeds(first: int, count: int) -> list[int]:
+    """The seeds, from `first` on, whose one-robot field scenario has a leak."""
+    seeds = (seed for seed in itertools.count(first) if field_scenario(seed, robots=1).scene.release.rate)
+    return list(itertools.islice(seeds, count))
