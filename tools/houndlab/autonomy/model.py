@@ -30,15 +30,15 @@ class Settings(NamedTuple):
 
     fixed_strength: int = 0  # 0 where the scale is unknown, and the first whiff sets it
     first_gain: int = 160  # of the correction to a particle's strength, in 1/256; it falls with each whiff
-    least_gain: int = 40
-    fresh_share: int = 80  # a new particle's weight, in 1/1024 of an old one's before the whiff
+    least_gain: int = 20
+    fresh_share: int = 60  # a new particle's weight, in 1/1024 of an old one's before the whiff
     lean: int = 480  # a first whiff's source is equally likely at any range up to this
     jitter: int = 12  # a copy's move, in 1/64 of the difference between two draws
     blur: int = 12  # added in quadrature to the 95% radius, for the errors that the model leaves out
     least_whiffs: int = 4  # before `found`; 0 also waives the visit to the strongest whiff
     patience: int = 8  # seconds of blanks until a trail is cold
     patience_per_whiff: int = 5
-    wind_memory: int = 24  # seconds
+    wind_memory: int = 14  # seconds
     clearing: int = 36  # how much of the belief that a drive meets it rules out, in 1/16
     fade: int = 40  # how fast sources become too weak to smell with range
     faint: int = 224  # a whiff this far below the strongest lately counts as a blank
@@ -47,7 +47,7 @@ class Settings(NamedTuple):
 
 FIELD = Settings()
 COUNTING = Settings(
-    first_gain=0, least_gain=0, lean=1600, blur=0, least_whiffs=0, patience=30, fade=4, faint=2000, steady=1
+    first_gain=0, least_gain=0, lean=3000, blur=0, least_whiffs=0, patience=30, fade=4, faint=2000, steady=1
 )
 
 
@@ -63,7 +63,7 @@ def counting_model(plume: Plume, wind_mps: float, settings: Settings = COUNTING)
     strength = BIAS + UNITS_PER_NAT * (log_peak + math.log(plume.rate or 3.0))
     settings = settings._replace(fixed_strength=round(strength))
     if plume.rate is None:
-        settings = settings._replace(first_gain=FIELD.first_gain, least_gain=FIELD.least_gain // 2)
+        settings = settings._replace(first_gain=FIELD.first_gain, least_gain=FIELD.least_gain)
     return model + array("h", settings)
 
 
