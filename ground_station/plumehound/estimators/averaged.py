@@ -15,11 +15,12 @@ from plumehound.estimators.tempering import Sampler
 from plumehound.kernels import Array
 from plumehound.readings import Readings
 
-_MAX_ROWS = 4000
+_MAX_ROWS = 12_000
 _SENSOR_HEIGHT_M = 1.5
 _CALM_MPS = 0.3
 # Buildings bend the wind and a sensor's gain is off, the same way all day: a sensor can only say so much.
 _MOST_PER_SENSOR = 30
+_SWEEPS = 10
 _TRUST = 0.6
 _LEAST_SPATIAL_TRUST = 0.12  # however smooth the residuals, a plume is only so many samplers wide
 _DECISIVE = 8.0  # log likelihood ratio
@@ -77,23 +78,34 @@ class _Problem:
         value, weight = self.rows[:, mp.VALUE], self.rows[:, mp.WEIGHT]
         means = np.bincount(self._group, value) / np.maximum(np.bincount(self._group), 1)
         weight[:] = _TRUST * np.maximum(self._independence(value - means[self._group]), 0.05)
+        self._select(value > 0.5, 400)
         mean, deviation = self._expected(self.sample(area_m, 192))
         residual = np.clip((value - mean) / deviation, -2, 2)
         weight[:] = self._independence(residual - np.median(residual))
         in_plume = np.bincount(self._group, weight * (mean > 0.5))[self._group]
         capped = weight * _TRUST / (1 + in_plume / _MOST_PER_SENSOR)
         weight[:] = np.where(self._group > 0, capped, weight.clip(_LEAST_SPATIAL_TRUST))
-        return self.sample(area_m, 512)
+        self._select(np.maximum(value, 1.5 * (mean - np.quantile(mean, 0.1))) > 0.5, 900)
+        return self.sample(area_m, 448)
+
+    def _select(self, telling: Array, most: int) -> None:
+        """Fit at most `most` of the telling rows and a third as many others, weighted to stand for all."""
+        parts = []
+        for indices, count in ((np.flatnonzero(telling), most), (np.flatnonzero(~telling), most // 3)):
+            count = min(count, len(indices))
+            parts.append(self.rows[indices[np.linspace(0, len(indices) - 1, count).astype(int)]])
+            parts[-1][:, mp.WEIGHT] *= len(indices) / max(count, 1)
+        rows = np.concatenate(parts)
+        self._fitted = rows[np.lexsort((rows[:, mp.AT_Y], rows[:, mp.AT_X]))]
 
     def sample(self, area_m: Box, count: int) -> Array:
         left, bottom, right, top = np.subtract(area_m, np.tile(self.origin, 2))
         sampler = Sampler((left, bottom, right, top), self._prior, count, self._rng)
-        sweeps = int(np.clip(7000 / len(self.rows), 3, 10))
-        sampler.anneal(lambda particles: mp.log_likelihood(particles, self.rows), sweeps)
+        sampler.anneal(lambda particles: mp.log_likelihood(particles, self._fitted), _SWEEPS)
         return sampler.particles
 
     def score(self, particles: Array) -> float:
-        return float(np.median(mp.log_likelihood(particles, self.rows)))
+        return float(np.median(mp.log_likelihood(particles, self._fitted)))
 
     def evidence(self, particles: Array) -> float:
         """How much better the plume explains the readings than noise of any size about any level does."""
@@ -102,7 +114,7 @@ class _Problem:
         )
         empty = np.zeros((len(particles), offsets.size), np.float32)
         empty[mp.RATE], empty[mp.OFFSET], empty[mp.QUIET] = -60, offsets.ravel(), noises.ravel()
-        return self.score(particles) - float(mp.log_likelihood(empty, self.rows).max())
+        return self.score(particles) - float(mp.log_likelihood(empty, self._fitted).max())
 
     def rates(self, particles: Array) -> tuple[float, float, float]:
         """The fit follows typical readings, but bursts carry much of the gas: rescale to the mean flux."""
@@ -160,9 +172,10 @@ def _neighbours(rows: Array, sensor: Array) -> tuple[Array, Array]:
     """
     group = np.where(np.bincount(sensor)[sensor] >= LEAST_READINGS, sensor + 1, 0)
     neighbour = np.arange(len(rows)) + np.where(np.diff(sensor, prepend=-1) == 0, -1, 1)
-    places = rows[:, mp.AT_X] + 1j * rows[:, mp.AT_Y]
-    for index in np.flatnonzero(group == 0):
-        distances = np.abs(places - places[index])
+    lone = np.flatnonzero(group == 0)
+    places = rows[lone, mp.AT_X] + 1j * rows[lone, mp.AT_Y]
+    for index, place in enumerate(places):
+        distances = np.abs(places - place)
         distances[index] = np.inf
-        neighbour[index] = distances.argmin()
+        neighbour[lone[index]] = lone[distances.argmin()]
     return group, np.minimum(neighbour, len(rows) - 1)

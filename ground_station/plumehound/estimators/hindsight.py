@@ -55,8 +55,13 @@ def _noise(steps: Array) -> float:
     bends = np.abs(np.diff(steps, prepend=0))
     # Where gas is there most of the time, only the stillest stretches show the noise.
     stillest = np.quantile(_running(bends, 5, np.mean), 0.05)
-    resolution = max(np.abs(steps[steps != 0]).min(), 1e-5 * np.abs(steps).max())
-    return float(max(min(np.quantile(bends, 0.25) / 0.78, 1.3 * stillest), 0.4 * resolution))
+    noise = max(min(np.quantile(bends, 0.25) / 0.78, 1.3 * stillest), 1e-5 * np.abs(steps).max())
+    # A coarse converter holds one value for seconds; how it leaves that value is then its noise.
+    still = np.abs(steps[1:]) <= 1e-9 * np.abs(steps).max()
+    departures = np.abs(steps[2:])[still[:-1] & ~still[1:]]
+    if len(departures) > max(2, 0.01 * len(steps)):
+        noise = max(noise, min(np.median(departures), np.median(np.abs(steps[1:])[~still])))
+    return float(noise)
 
 
 def _sensor(raised: Array, noise: float, interval_s: float, settings: Settings) -> Sensor:

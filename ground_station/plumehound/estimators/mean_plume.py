@@ -59,15 +59,16 @@ def prior(log_rate: float, height_m: float | None, vane_known: bool) -> Array:
 
 
 _STIR2, _TURNING2, _LAG, _TAIL, _QUIET2, _SCATTER2, _FLANK2, _HEIGHT = range(8)
-_OUT_X, _OUT_Y, _BASE2, _RANGE, _SPREAD2, _LEVEL, _MEAN, _VARIANCE = range(8, 16)
+_BASE2, _OUT_X, _OUT_Y, _RANGE, _SPREAD2, _LEVEL, _MEAN, _VARIANCE = range(8, 16)
 
 
 @kernel
 def _unpack(particles: Array) -> Array:
     work = np.empty((_VARIANCE + 1, particles.shape[1]), np.float32)
     for into, row, power in (
-        (_BASE2, SPREAD, 2), (_STIR2, STIR, 2), (_TURNING2, TURNING, 2), (_LAG, LAG, 1), (_TAIL, TAIL, 1), (_QUIET2, QUIET, 2),
-        (_SCATTER2, SCATTER, 2), (_FLANK2, FLANK, 2), (_HEIGHT, HEIGHT, 1),
+        (_BASE2, SPREAD, 2), (_STIR2, STIR, 2), (_TURNING2, TURNING, 2), (_LAG, LAG, 1),
+        (_TAIL, TAIL, 1), (_QUIET2, QUIET, 2), (_SCATTER2, SCATTER, 2), (_FLANK2, FLANK, 2),
+        (_HEIGHT, HEIGHT, 1),
     ):  # fmt: skip
         for i in range(particles.shape[1]):
             work[into, i] = fast_exp(F32(power) * particles[row, i])
@@ -151,22 +152,27 @@ def _expect(particles: Array, work: Array, row: Array) -> None:
 
 
 @kernel
+def _moved(rows: Array, index: int) -> bool:
+    row, before = rows[index], rows[index - 1]
+    return index == 0 or row[AT_X] != before[AT_X] or row[AT_Y] != before[AT_Y] or row[AT_Z] != before[AT_Z]
+
+
+@kernel
 def log_likelihood(particles: Array, rows: Array) -> Array:
     """Rows from one place should be next to each other."""
     work = _unpack(particles)
     total = np.zeros(particles.shape[1], np.float32)
     mean, variance = work[_MEAN], work[_VARIANCE]
-    x = y = z = F32(np.inf)
-    for row in rows:
-        if row[AT_X] != x or row[AT_Y] != y or row[AT_Z] != z:
-            x, y, z = row[AT_X], row[AT_Y], row[AT_Z]
-            _place(particles, work, x, y, z)
+    for index, row in enumerate(rows):
+        if _moved(rows, index):
+            _place(particles, work, row[AT_X], row[AT_Y], row[AT_Z])
         _expect(particles, work, row)
         value, weight = row[VALUE], F32(0.5) * row[WEIGHT]
         for i in range(len(total)):
-            # Student's t with five degrees of freedom.
-            stretch = F32(1.0) + (value - mean[i]) * (value - mean[i]) / (F32(5.0) * variance[i])
-            stretch = min(stretch * stretch * stretch, F32(1e14))
+            # Student's t with eleven degrees of freedom.
+            stretch = F32(1.0) + (value - mean[i]) * (value - mean[i]) / (F32(11.0) * variance[i])
+            stretch = min(stretch * stretch * stretch, F32(1e7))
+            stretch *= stretch
             total[i] -= weight * fast_log(variance[i] * stretch * stretch)
     return total
 
@@ -177,7 +183,8 @@ def expected(particles: Array, rows: Array) -> Array:
     work = _unpack(particles)
     result = np.zeros((2, len(rows)))
     for index, row in enumerate(rows):
-        _place(particles, work, row[AT_X], row[AT_Y], row[AT_Z])
+        if _moved(rows, index):
+            _place(particles, work, row[AT_X], row[AT_Y], row[AT_Z])
         _expect(particles, work, row)
         for i in range(particles.shape[1]):
             result[0, index] += work[_MEAN, i] / particles.shape[1]

@@ -1,6 +1,7 @@
 """Reads a CSV or TSV file of readings, a piece at a time so that memory stays near the arrays' size."""
 
 import csv
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
@@ -144,6 +145,9 @@ class _Parser:
                 )
         values = {name: np.concatenate(pieces) for name, pieces in self._pieces.items() if pieces}
         self._pieces.clear()
+        if list(self._names) == [""]:
+            self._names.clear()
+            del values["sensor"]
         if self._clock:
             values["time_s"] = self._clock.seconds()
         elif not self._time.unit:
@@ -161,7 +165,7 @@ class _Parser:
         return [""] * self._width if extra else (row + [""] * self._width)[: self._width]
 
     def _sensor_number(self, name: str) -> int:
-        key = " ".join(name.casefold().split())
+        key = " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
         return self._names.setdefault(key, (len(self._names), name.strip()))[0]
 
     def _note(self, column: Column, unreadable: list[int], lines: list[int], cells: Sequence[str]) -> None:

@@ -1,3 +1,4 @@
+import gc
 import math
 from dataclasses import asdict
 from pathlib import Path
@@ -52,6 +53,7 @@ def locate(
     as_json: JsonFlag = False,
 ) -> None:
     """Find a source's position and rate from logged readings."""
+    gc.set_threshold(200_000)  # collecting while numba loads and rows are split takes a fifth of the run
     from plumehound.estimators import locating
     from plumehound.estimators.result import Settings
     from plumehound.readings import read_readings
