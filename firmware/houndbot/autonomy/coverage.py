@@ -3,8 +3,9 @@
 import math
 from array import array
 
+from houndbot.autonomy.route import Route
+from houndbot.autonomy.vectors import length
 from houndbot.autonomy.viper import const, micropython, ptr16
-from houndcore import fence
 
 _CELLS = const(256)
 FULL = const(4096)
@@ -24,7 +25,10 @@ def _sweep(
     step_up = (cell * up_x) >> 8
     step_side = (cell * up_y) >> 8
     half = cell >> 1
-    shift = 2 if rate == 0 else 6
+    shift = 6 if rate else 2
+    # No plume is wider than one from the far end of the grid.
+    low = -16 * (half + (((columns + i // columns) * half + 64) >> shift))
+    top = (across << 4) - low
     total = 0
     while i:
         row_up = up
@@ -32,22 +36,18 @@ def _sweep(
         row_end = i - columns
         while i > row_end:
             i -= 1
-            beside = side >> 4
-            travel = (up >> 4) - (((0 if beside < 0 else beside if beside < across else across) * slope) >> 6)
-            if travel + half > 0:
+            if side > low and side < top:
+                beside = side >> 4
+                travel = 0 if beside < 0 else beside if beside < across else across
+                travel = (up >> 4) - ((travel * slope) >> 6)
                 reach = ((travel >> 1) + 64) >> shift
-                high = beside + half
-                if high > across + reach:
-                    high = across + reach
-                beside -= half
-                high -= beside if beside + reach > 0 else 0 - reach
-                if high > 0:
-                    weak = (travel * fade) >> 4 if travel > 0 else 0
-                    gain = missed[i] - (weak if weak < 2800 else 2800)
+                swept = beside + half if beside + half < across + reach else across + reach
+                swept -= beside - half if beside + reach > half else 0 - reach
+                if swept > 0 and travel + half > 0:
+                    gain = (travel * fade) >> 4 if travel > 0 else 0
+                    gain = missed[i] - (gain if gain < 2800 else 2800)
                     if gain > 0:
-                        gain = (gain * high) >> 4
-                        if travel < half:
-                            gain >>= 1
+                        gain = (gain * swept) >> (5 if travel < half else 4)
                         total += gain >> 4
                         if rate:
                             gain = gain * rate // cell
@@ -62,7 +62,7 @@ def _sweep(
 class Coverage:
     """`missed` is the chance, of FULL, that a source in a cell would have gone unnoticed."""
 
-    def __init__(self, polygon: list, width: int, height: int, fade: int) -> None:
+    def __init__(self, route: Route, width: int, height: int, fade: int) -> None:
         self.cell = cell = max(32, int(math.sqrt(width * height / _CELLS)), max(width, height) // 64) + 1
         self.columns, self.rows = max(1, (width + cell // 2) // cell), max(1, (height + cell // 2) // cell)
         self.left = (width - (self.columns - 1) * cell) // 2
@@ -70,7 +70,7 @@ class Coverage:
         self.missed = array("h", bytes(2 * self.columns * self.rows))
         for i in range(len(self.missed)):
             x, y = self.left + i % self.columns * cell, self.bottom + i // self.columns * cell
-            if fence.contains(polygon, x, y) or fence.edge_distance(polygon, x, y) < cell / 2:
+            if route.settle(x, y) or length(route.x - x, route.y - y) < cell:
                 self.missed[i] = FULL
         self._fade = fade
 

@@ -17,7 +17,7 @@ TABLE_SIZE = const(75)
 
 # Sweep headings to the left of upwind, as cosine and sine in 1/64.
 _HEADINGS = (0, 64, 24, 59, 45, 45, 59, 24, -24, 59, -55, 32)
-_REPLAN = const(16)
+_REPLAN = const(20)
 
 
 def table_row(spread: int, blanks: int) -> int:
@@ -30,16 +30,15 @@ def table_row(spread: int, blanks: int) -> int:
 
 
 class Policy:
-    """`track` and `sweep` leave the next waypoint in the route. `promise` is what the sweep may yet clear."""
+    """`track` and `sweep` leave the next waypoint in the route."""
 
     def __init__(self, table: bytes, route: Route, stride: int, size: int) -> None:
-        self.table, self._route, self._stride, self._size = table, route, stride, size
+        self._table, self._route, self._stride, self._size = table, route, stride, size
         self.side = 1
-        self.promise = 1 << 20
         self._x = self._y = self._due = self._turn = 0
 
     def track(self, trail: Trail, blanks: int, x: int, y: int, up_x: int, up_y: int) -> None:
-        table, route = self.table, self._route
+        table, route = self._table, self._route
         at = 3 * table_row(trail.spread, blanks)
         up = ((trail.x - x) * up_x + (trail.y - y) * up_y) >> 12
         border = trail.doubt + trail.plume_sigma(up)
@@ -55,6 +54,11 @@ class Policy:
         route.plan(x, y, route.x, route.y)
         self._due = 0
 
+    def revisit(self, x: int, y: int) -> None:
+        """Begin the sweep where gas was strongest."""
+        self._route.settle(x, y)
+        self._x, self._y, self._due = self._route.x, self._route.y, 90
+
     def sweep(self, coverage: Coverage, x: int, y: int, up_x: int, up_y: int) -> None:
         self._due -= 1
         if self._due <= 0 or length(self._x - x, self._y - y) < self._stride:
@@ -64,7 +68,7 @@ class Policy:
 
     def _choose(self, coverage: Coverage, x: int, y: int, up_x: int, up_y: int) -> None:
         route, size = self._route, self._size
-        best = self.promise = -1
+        best = -1
         self._due = _REPLAN
         self._turn += 1
         to_x, to_y = self._x, self._y
@@ -84,7 +88,6 @@ class Policy:
             span = length(to_x - x, to_y - y)
             if span >= 2 * self._stride:
                 cleared = coverage.drive(x, y, to_x, to_y, up_x, up_y, 0)
-                self.promise = max(self.promise, cleared)
                 # Meeting a plume nearer its source saves the drive up it.
                 gained = ((to_x - x) * up_x + (to_y - y) * up_y) // span
                 score = (cleared * 16 // (span + (size >> 3))) * (64 + (gained >> 8) + (0 if option else 12))

@@ -6,8 +6,8 @@ from array import array
 from houndbot.autonomy.viper import const
 from houndcore import frames, whiff
 
-# A sample. IS_WHIFF counts a counter's hits, up to 3. WIND is how far the air moved since the last one, in 1/128 m. LEVEL is the log of a whiff, or
-# of the least that would have been one.
+# A sample. WIND is how far the air moved since the last one, in 1/128 m. IS_WHIFF is a counter's hits, up
+# to 3. LEVEL is the log of a whiff, or of the least that would have been one.
 X = const(0)
 Y = const(1)
 WIND_EAST = const(2)
@@ -16,7 +16,7 @@ IS_WHIFF = const(4)
 LEVEL = const(5)
 _STRIDE = const(6)
 KEPT = const(16)
-LEARNING = const(-1)  # IS_WHIFF while the detector learns the noise
+_LEARNING = const(-1)  # IS_WHIFF while the detector learns the noise
 
 _STALE_WIND_MS = const(60_000)
 
@@ -45,7 +45,7 @@ class Sampler:
         period_ms = 1000 if self._time_ms is None else time_ms - self._time_ms
         # NaN fails every comparison.
         if period_ms <= 0 or not (
-            abs(x_m - self._left_m) + abs(y_m - self._bottom_m) < 2e4 and abs(value) < 1e30
+            -500 < x_m - self._left_m < 10_500 and -500 < y_m - self._bottom_m < 10_500 and abs(value) < 1e30
         ):
             return
         sums = self._sums
@@ -83,7 +83,7 @@ class Sampler:
             state = int(whiff.detect(detector, value / readings, dt_s, *self._lag_s))
             level = max(detector[whiff.EXCESS] * state, detector[whiff.THRESHOLD])
             if not detector[whiff.THRESHOLD]:
-                state, level = LEARNING, 1.0
+                state, level = _LEARNING, 1.0
             # The change between two samples tells of the air that the robot met between them.
             back = min(0.5, 0.5 * self._lag_s[0] / dt_s)
             x, y = x + back * (last_x - x), y + back * (last_y - y)

@@ -11,7 +11,8 @@ from houndbot.autonomy.viper import const
 from houndcore import summary as layout
 
 _VISIT = const(48)
-_LOOK_BACK = const(4)  # the blanks before a first whiff tell on which side the plume's axis lies
+_OWN_STEPS = const(8)
+_LOOK_BACK = const(3)  # the blanks before a first whiff tell on which side the plume's axis lies
 # Settings at the end of a model; houndlab.autonomy.model says what they mean.
 _BLUR = const(542)
 _LEAST_WHIFFS = const(543)
@@ -45,14 +46,16 @@ class Seeker:
         self._confirm = round(16 * config.get("confirm_radius_m", 2.0))
         self._model = model = config.get("model") or tables.MODEL
         self._sampler = Sampler(config, left_m, bottom_m)
-        self.coverage = Coverage(rings[0], width, height, model[_FADE])
         self._route = Route(rings, round(16 * config.get("clearance_m", 0.5)) + 4)
+        self.coverage = Coverage(self._route, width, height, model[_FADE])
         self.trail = Trail(model, self._particles, config.get("seed", 0), width, height)
-        self.policy = Policy(table, self._route, max(8, round(16 * config["speed_mps"])), max(width, height))
-        self.tracking = self.found = self._has_goal = False
+        self._stride = max(8, round(16 * config["speed_mps"]))
+        self.policy = Policy(table, self._route, self._stride, max(width, height))
+        self.tracking = self.found = self._asked = False
         self.blanks = self._done = self._noted = self._sure = self._unplaced = self.threshold = 0
         self._east = self._north = self._recent_east = self._recent_north = self.up_y = 0
         self.up_x, self._floor = 4096, -16384
+        self._x, self._y, self._steered = -1, -1, -1
         self._summary = None
 
     def observe(self, time_ms: int, x_m: float, y_m: float, concentration: float,
@@ -76,8 +79,12 @@ class Seeker:
         return True
 
     def goal(self) -> "tuple[float, float] | None":
-        """A point that the robot can drive straight to. None without wind, and once the source is found."""
-        if self.found or not (self._has_goal and self._sampler.has_wind):
+        """A point that the robot can drive straight to. None without wind, and once the source is found.
+
+        Call it only while the robot follows it: the source is declared found only then.
+        """
+        self._asked = True
+        if self.found or not (self._steered >= 0 and self._sampler.has_wind):
             return None
         return self._left_m + self._route.x / 16, self._bottom_m + self._route.y / 16
 
@@ -101,6 +108,10 @@ class Seeker:
             if sampler.count - first >= KEPT - 2:
                 return
         if layout.is_valid(summary):
+            for again in range(max(first, sampler.count - KEPT), self._done):
+                self.trail.whiffs -= (
+                    self.trail.whiffs > 0 and sampler.samples[sampler.start(again) + IS_WHIFF] > 0
+                )
             self._summary, self._done, self._unplaced = summary, first, -1
 
     def _radius(self) -> int:
@@ -109,6 +120,8 @@ class Seeker:
     def _absorb(self, number: int) -> None:
         sampler, trail, model = self._sampler, self.trail, self._model
         samples, at = sampler.samples, sampler.start(number)
+        if self._noted < number - KEPT:
+            self._noted = number
         while self._noted <= number:
             self._note_wind(self._noted)
             self._noted += 1
@@ -137,6 +150,7 @@ class Seeker:
                 self.tracking = False
                 if trail.whiffs > 1:
                     self.coverage.reopen(trail.peak_x + (self.up_x >> 6), trail.peak_y + (self.up_y >> 6))
+                    self.policy.revisit(trail.peak_x, trail.peak_y)
         elif not whiff:
             at = sampler.start(max(number - 1, 0))
             self.coverage.drive(
@@ -154,8 +168,9 @@ class Seeker:
         samples, at = self._sampler.samples, self._sampler.start(number)
         east, north = samples[at + WIND_EAST], samples[at + WIND_NORTH]
         self.trail.note_wind(number, east, north)
-        self._east += (16 * east - self._east) // min(number + 1, self._model[_WIND_MEMORY])
-        self._north += (16 * north - self._north) // min(number + 1, self._model[_WIND_MEMORY])
+        memory = min(number + 1, self._model[_WIND_MEMORY])
+        self._east += (16 * east - self._east) // memory
+        self._north += (16 * north - self._north) // memory
         self._recent_east += (16 * east - self._recent_east) >> 2
         self._recent_north += (16 * north - self._recent_north) >> 2
 
@@ -166,16 +181,24 @@ class Seeker:
         return located and self.trail.sample(samples[at + IS_WHIFF], samples[at + LEVEL])
 
     def _decide(self) -> None:
-        trail, x, y = self.trail, self._sampler.x, self._sampler.y
-        self._has_goal = True
+        trail, model, x, y = self.trail, self._model, self._sampler.x, self._sampler.y
+        moved = abs(x - self._x) + abs(y - self._y) > self._stride >> 2
+        # The stopping rule holds for the robot's own way of searching. Standing still, or crossing a plume
+        # on the station's orders, it could take a thin wisp for the source.
+        self._steered = self._steered + 1 if self._asked else 0
+        self._x, self._y, self._asked = x, y, False
         if not self.tracking:
             self._sure = 0
             self.policy.sweep(self.coverage, x, y, self.up_x, self.up_y)
             return
         self.policy.track(trail, self.blanks, x, y, self.up_x, self.up_y)
-        self._sure = self._sure + 1 if self._radius() <= self._confirm else 0
-        if self._sure >= self._model[_STEADY] and trail.whiffs >= self._model[_LEAST_WHIFFS]:
-            self.found = trail.peak_distance() <= _VISIT or self._model[_LEAST_WHIFFS] == 0
+        self._sure = self._sure + moved if self._radius() <= self._confirm else 0
+        if (
+            self._sure >= model[_STEADY]
+            and trail.whiffs >= model[_LEAST_WHIFFS]
+            and self._steered >= _OWN_STEPS
+        ):
+            self.found = trail.peak_distance() <= _VISIT or model[_LEAST_WHIFFS] == 0
 
     def _adopt(self, summary: list) -> None:
         """A few cells or particles in each call."""
@@ -185,8 +208,9 @@ class Seeker:
         if self._unplaced < 0:
             self._unplaced = self._particles if blobs else len(coverage.missed)
             if not self.tracking:
-                trail.whiffs = self.blanks = 0
-            self.tracking, self.found, self._sure = blobs, False, 0
+                trail.whiffs = 0
+            self.tracking, self.found = blobs, False
+            self.blanks = self._sure = 0
             if blobs:
                 trail.x, trail.y = (summary[22] * (size >> 3)) >> 12, (summary[23] * (size >> 3)) >> 12
                 trail.spread = trail.radius = size
@@ -198,12 +222,7 @@ class Seeker:
                 # Steps of the plastic ratio fill a square evenly.
                 x = summary[at] + ((((i * 193) & 255) - 128) * summary[at + 2] >> 7)
                 y = summary[at + 1] + ((((i * 146 + (i >> 7)) & 255) - 128) * summary[at + 2] >> 7)
-                trail.place(
-                    i,
-                    (x * (size >> 3)) >> 12,
-                    (y * (size >> 3)) >> 12,
-                    self.threshold + 128 + (i * 97 & 255),
-                )
+                trail.place(i, (x * (size >> 3)) >> 12, (y * (size >> 3)) >> 12, self.threshold)
             elif coverage.missed[i]:
                 column = (coverage.left + i % coverage.columns * coverage.cell) * layout.SIDE // self._width
                 row = (coverage.bottom + i // coverage.columns * coverage.cell) * layout.SIDE // self._height

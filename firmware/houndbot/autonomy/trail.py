@@ -87,7 +87,8 @@ def _trace(path: ptr16, model: ptr16, winds: ptr16, at: int, known: int, up_x: i
             sigma += (wanted - up) >> 6  # nobody measured the wind that far back
         elif step_up > 0:
             offset -= (up - wanted) * step_side // step_up
-        path[index] = (offset >> 3) + _BIAS
+        offset >>= 3
+        path[index] = (4000 if offset > 4000 else offset if offset > -4000 else -4000) + _BIAS
         path[_BINS + index] = 32767 // sigma
         index += 1
 
@@ -270,15 +271,22 @@ def _spawn(
     state[_RANDOM] = random
 
 
+@micropython.viper
+def _empty(particles: ptr16, i: int) -> object:
+    while i:
+        i -= _STRIDE
+        particles[i + _WEIGHT] = 0
+
+
 class Trail:
     """After `sample`: the belief's centre `x`, `y`, its mean deviation `spread` and 95% `radius`; and from
     where the sample was, the plume's axis `miss` to the left of upwind, known to `doubt`."""
 
     def __init__(self, model: array, count: int, seed: int, width: int, height: int) -> None:
-        self.model = model
+        self._model = model
         self.particles = array("h", bytes(2 * _STRIDE * count))
-        self.winds = array("h", bytes(4 * HISTORY))
-        self.path = array("h", bytes(4 * _BINS))
+        self._winds = array("h", bytes(4 * HISTORY))
+        self._path = array("h", bytes(4 * _BINS))
         self._draws = array("h", bytes(8 * _DRAWS))
         self._state = array("i", bytes(4 * _STATE_SIZE))
         self._state[_RANDOM] = (seed * 40503 + 12345) & 0x3FFFFFFF
@@ -291,29 +299,29 @@ class Trail:
     def note_wind(self, at: int, east: int, north: int) -> None:
         """How far the air moved during sample number `at`, in 1/128 m."""
         at = 2 * (at % HISTORY)
-        self.winds[at] = east + _BIAS
-        self.winds[at + 1] = north + _BIAS
+        self._winds[at] = east + _BIAS
+        self._winds[at + 1] = north + _BIAS
 
     def clear(self, x: int, y: int) -> None:
-        """Forget the belief. The next one may lie up to 400 m from (x, y)."""
+        """Forget the belief. The next one may lie up to 300 m from (x, y)."""
         state = self._state
         self.anchor_x, self.anchor_y = x - _BIAS, y - _BIAS
-        state[_LOW_X] = _BIAS - min(x, 6400)
-        state[_LOW_Y] = _BIAS - min(y, 6400)
-        state[_HIGH_X] = _BIAS + min(self._width - x, 6400)
-        state[_HIGH_Y] = _BIAS + min(self._height - y, 6400)
+        state[_LOW_X] = _BIAS - min(x, 4800)
+        state[_LOW_Y] = _BIAS - min(y, 4800)
+        state[_HIGH_X] = _BIAS + min(self._width - x, 4800)
+        state[_HIGH_Y] = _BIAS + min(self._height - y, 4800)
         state[_TOTAL] = 0
-        particles = self.particles
-        for i in range(_WEIGHT, state[_END], _STRIDE):
-            particles[i] = 0
+        _empty(self.particles, state[_END])
 
-    def place(self, index: int, x: int, y: int, strength: int) -> None:
-        """Set one particle of a cleared belief."""
+    def place(self, index: int, x: int, y: int, threshold: int) -> None:
+        """Set one particle of a cleared belief. Its strength is as whiffs have shown, or else a guess."""
         particles, state = self.particles, self._state
+        strength = self._draws[4 * (index % _DRAWS) + _STRENGTH] if self.whiffs > 1 else 0
+        strength = strength or threshold + _BIAS + 128 + (index * 97 & 255)
         index *= _STRIDE
         particles[index] = min(max(x - self.anchor_x, state[_LOW_X]), state[_HIGH_X])
         particles[index + _Y] = min(max(y - self.anchor_y, state[_LOW_Y]), state[_HIGH_Y])
-        particles[index + _STRENGTH] = self.model[_FIXED_STRENGTH] or strength + _BIAS
+        particles[index + _STRENGTH] = self._model[_FIXED_STRENGTH] or strength
         particles[index + _WEIGHT] = _MEAN_WEIGHT
         state[_TOTAL] += _MEAN_WEIGHT
 
@@ -321,11 +329,11 @@ class Trail:
         """Trace the air of sample number `at`. False if (x, y) is too far from the anchor."""
         x -= self.anchor_x
         y -= self.anchor_y
-        if abs(x - _BIAS) > 4800 or abs(y - _BIAS) > 4800:
+        if abs(x - _BIAS) > 3200 or abs(y - _BIAS) > 3200:
             return False
         self._state[_AT_X], self._state[_AT_Y] = x, y
         self._up_x, self._up_y = up_x, up_y
-        _trace(self.path, self.model, self.winds, at, known, up_x, up_y)
+        _trace(self._path, self._model, self._winds, at, known, up_x, up_y)
         return True
 
     def sample(self, whiff: int, level: int) -> bool:
@@ -333,21 +341,21 @@ class Trail:
 
         A whiff starts a belief where there is none. False if there is none afterwards.
         """
-        particles, model, state = self.particles, self.model, self._state
+        particles, model, state = self.particles, self._model, self._state
         end, up_x, up_y = state[_END], self._up_x, self._up_y
         level += _BIAS
         if state[_TOTAL]:
             gain = max(model[_FIRST_GAIN] // (self.whiffs + 1), model[_LEAST_GAIN])
             table = _LIKELIHOOD + 64 if whiff else _LIKELIHOOD
-            _weigh(particles, model, end, self.path, state, up_x, up_y, level + 520, table, gain)
+            _weigh(particles, model, end, self._path, state, up_x, up_y, level + 520, table, gain)
             while whiff > 1 and state[_TOTAL]:  # a counter's further hits
                 whiff -= 1
-                _weigh(particles, model, end, self.path, state, up_x, up_y, level + 520, table, gain)
+                _weigh(particles, model, end, self._path, state, up_x, up_y, level + 520, table, gain)
         fit = state[_TOTAL] // self._count
         if whiff:
             self.whiffs += 1
-            if self.whiffs == 1 or level >= self.peak:
-                self.peak = level
+            if self.whiffs == 1 or level - _BIAS >= self.peak:
+                self.peak = level - _BIAS
                 self.peak_x = state[_AT_X] + self.anchor_x
                 self.peak_y = state[_AT_Y] + self.anchor_y
         weight, lean = 4 * _MEAN_WEIGHT, model[_LEAN]
@@ -358,12 +366,12 @@ class Trail:
                 _resample(particles, self._draws, end, state, keep, model[_JITTER])
             # New particles count for more, the worse the old ones explained the whiff.
             weight, lean = min(model[_FRESH_SHARE] * _MEAN_WEIGHT // fit, 30000), 0
-            if level < self.peak - 96:
+            if level - _BIAS < self.peak - 96:
                 weight >>= 3
         elif state[_TOTAL]:
             self.clear(self.anchor_x + _BIAS, self.anchor_y + _BIAS)
         if whiff:
-            _spawn(particles, model, end, self.path, state, up_x, up_y, level, weight, lean)
+            _spawn(particles, model, end, self._path, state, up_x, up_y, level, weight, lean)
             if not fit:
                 self.x = self.peak_x + (up_x >> 4)
                 self.y = self.peak_y + (up_y >> 4)
@@ -374,7 +382,7 @@ class Trail:
     def plume_sigma(self, up: int) -> int:
         index = (up + 64) >> 2
         index = index if index < 32 else (index >> 2) + 24 if index < 96 else (index >> 4) + 42
-        return self.model[_SIGMA + min(max(index, 0), 63)]
+        return self._model[_SIGMA + min(max(index, 0), 63)]
 
     def peak_distance(self) -> int:
         return length(self.peak_x - self.x, self.peak_y - self.y)

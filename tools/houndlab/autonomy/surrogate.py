@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from houndbot.autonomy import trail
+from houndbot.autonomy.coverage import FULL
 from houndbot.autonomy.seeker import Seeker
 from houndcore import frames
 from houndlab.autonomy.compiled import compile_kernels
@@ -18,6 +19,8 @@ from plumehound.mission import Mission
 from plumehound.mission.schema import Plume
 from plumehound.records import Estimate
 from plumehound.strategies import Context, Strategy
+
+_UNSEARCHED = 0.025  # of the belief, below which the site counts as clean
 
 
 def build(context: Context) -> Strategy:
@@ -54,6 +57,11 @@ def belief_points(seeker: Seeker) -> tuple[Array, Array, Array]:
     return x / UNITS_PER_M, y / UNITS_PER_M, np.array(grid.missed, float)
 
 
+def _has_searched(seeker: Seeker) -> bool:
+    missed = np.frombuffer(seeker.coverage.missed, np.int16)
+    return bool(missed.sum() < _UNSEARCHED * FULL * np.count_nonzero(missed) and missed.max() < FULL)
+
+
 class Surrogate:
     def __init__(self, context: Context) -> None:
         compile_kernels()
@@ -88,7 +96,10 @@ class Surrogate:
 
     def estimate(self) -> Estimate:
         found, x_m, y_m, radius_m = self._surest().estimate()
-        return Estimate("found" if found else "uncertain", x_m, y_m, radius_m)
+        searched = not any(seeker.tracking for seeker in self.seekers) and any(
+            map(_has_searched, self.seekers)
+        )
+        return Estimate("found" if found else "no_source" if searched else "uncertain", x_m, y_m, radius_m)
 
     def cloud(self) -> Cloud:
         seeker = self._surest()

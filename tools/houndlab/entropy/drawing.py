@@ -24,7 +24,12 @@ def draw_maps(analyses: dict[str, Analysis], path: Path) -> Path:
         analyses.items(), figure.subplots(len(analyses), 4, squeeze=False), strict=True
     ):
         belief = one.belief
-        _image(row[0], belief.grid, np.exp(belief.log_weights), f"{name}: belief, {belief.entropy:.4f} nats")
+        _image(
+            row[0],
+            belief.grid,
+            np.exp(belief.log_weights) * belief.log_weights.size,
+            f"{name}: belief over uniform, {belief.entropy:.4f} nats",
+        )
         row[0].plot(
             *one.places_m.T, "w.", markeredgecolor="k", markeredgewidth=0.4, scalex=False, scaley=False
         )

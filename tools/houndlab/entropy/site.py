@@ -18,6 +18,7 @@ MAX_CELLS = 250_000
 _BLOCKS = 240  # readings are averaged into about this many
 _SPREADS_M = (0.03, 0.1, 0.3, 1.0, 3.0)  # diffusivity over wind speed
 _CALM_MPS = 0.1
+_MOST_INDEPENDENT = 12  # a steady Gaussian plume is wrong in real air, however many readings there are
 
 
 def analyse_site(
@@ -52,7 +53,7 @@ def analyse_site(
     noise = max(float(np.sqrt(np.mean(residuals**2))), 1e-3 * blocks[:, 2].max())
     # Neighbouring blocks share their errors, and count for less.
     kinship = np.clip(residuals[1:] @ residuals[:-1] / (len(blocks) * noise**2), 0, 0.9)
-    trust = (1 - kinship) / (1 + kinship)
+    independent = min(len(blocks) * (1 - kinship) / (1 + kinship), _MOST_INDEPENDENT)
     plume = replace(
         plume,
         rate=float(rates[best]),
@@ -61,9 +62,8 @@ def analyse_site(
         noise_growth=0.0,
         threshold=threshold,
     )
-    belief = GridBelief.uniform(grid, plume).weighed(
-        np.where(outside, -np.inf, -0.5 * trust * misfits / noise**2)
-    )
+    logs = -0.5 * independent * np.log(np.maximum(misfits, len(blocks) * noise**2))  # the noise is unknown
+    belief = GridBelief.uniform(grid, plume).weighed(np.where(outside, -np.inf, logs))
     # A whole number of map steps to a cell, or of cells to a step, keeps the offset tables few.
     ratio = usual_m / 2 / cell_m
     places = _grid(mission, cell_m * round(ratio) if ratio >= 1 else cell_m / min(round(1 / ratio), 4))

@@ -15,6 +15,7 @@ from plumehound.kernels import Array
 
 CLASSES = 8
 BAND_EDGES_M = (1.0, 2.0, 3.0, 5.0)  # a band includes its upper edge; the last runs to the diagonal
+_ROUNDING = 1e-11  # nats
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,8 @@ class SpatialEntropy:
 
 def log_scale(reductions: Array) -> Array:
     """log10. The faintest hundredth, and what is not positive, is raised to one floor; NaN stays."""
-    positive = reductions[reductions > 0]
-    return np.log10(np.maximum(reductions, np.quantile(positive, 0.01) if positive.size else 1e-12))
+    positive = reductions[reductions > _ROUNDING]
+    return np.log10(np.maximum(reductions, np.quantile(positive, 0.01) if positive.size else _ROUNDING))
 
 
 def classify(values: Array) -> Array:
