@@ -1,73 +1,199 @@
-"""The control loop: sample, report, obey. `step` returns at once, whatever the network does."""
+"""The control loop: obey, sample, drive, report. `step` returns at once, whatever the network does."""
 
+from houndbot.backlog import Backlog
 from houndbot.motion import steer
+from houndbot.pilot import Pilot
+from houndbot.safety import SafetyGate
+from houndbot.senses import Senses
+from houndbot.site import Site
+from houndbot.wiring import Wiring
 from houndcore import messages, packing
+from houndcore.signing import Signer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_READING_MS = 200
+PERIOD_MS = 50
 _STATUS_MS = 1000
-_LINK_LOSS_MS = 3000
+_RESEND_AFTER_MS = 800
+_RESEND_EVERY_MS = 200
+_OUTAGE_MS = 1000  # after this much silence, each reading goes straight to flash
+_UNSAVED_MS = 2000
+_WATCHDOG_MS = 1000
+
+
+def _seeker(config: dict) -> "Any":
+    if not config["seeker"]:
+        return None
+    from houndbot.autonomy.seeker import Seeker
+
+    settings = dict(config["site"], **config["seeker"])
+    settings.update({key: value for key, value in config["calibration"].items() if key in settings})
+    return Seeker(settings)
 
 
 class Robot:
-    """`hardware` has gas(), wind(), pose() and drive(left, right); `link` has send() and poll()."""
+    """`link` has send(), poll() and dropped. `boot` is a random number, new at every reset."""
 
-    def __init__(self, hardware: "Any", link: "Any", speed_mps: float, boot: int) -> None:
-        self._hardware = hardware
-        self._link = link
-        self._speed_mps = speed_mps
-        self._boot = boot
-        self._goal: tuple | None = None
-        self._commanded_ms = self._reading_due_ms = self._status_due_ms = 0
-        self.armed = False
-        self.sent_seq = self.command_seq = self.dropped = 0
+    def __init__(self, config: dict, wiring: Wiring, link: "Any", folder: str, boot: int) -> None:
+        self._config, self._machine, self._link, self._boot = config, wiring.machine, link, boot
+        motors = wiring.device(config["drive"])
+        self._site = Site(config["site"])
+        self._signer = Signer(bytes.fromhex(config["key"]))
+        self._seeker = _seeker(config)
+        self.senses = Senses(config, wiring, motors)
+        self.gate = SafetyGate(config["failsafes"], self._site, self.senses, motors)
+        self.pilot = Pilot(config["failsafes"], self._site, self._seeker)
+        self.backlog = Backlog(folder, boot, config["backlog_readings"])
+        self.watchdog: Any = None
+        self.reset_cause = ""
+        self.worst_loop_ms = self.free_heap = self.dropped = 0
+        self._space_kb = self.backlog.space_kb()
+        self._heard_ms: int | None = None
+        self._command_seq = self._armed_seq = self._arm_count = self._status_seq = 0
+        self._reading_due_ms = self._status_due_ms = self._resend_due_ms = 0
+        self._reported: tuple = ()
 
     def step(self, now_ms: int) -> None:
-        for payload in self._link.poll(now_ms):
-            self._receive(payload, now_ms)
-        if now_ms - self._commanded_ms > _LINK_LOSS_MS:
-            self._goal = None
-        pose = self._hardware.pose()
-        self._hardware.drive(*(steer(pose, self._goal, self._speed_mps) if self._goal else (0.0, 0.0)))
-        if now_ms >= self._reading_due_ms:
-            self._reading_due_ms = now_ms + _READING_MS
-            speed, direction = self._hardware.wind()
-            fields = {"concentration": self._hardware.gas(), "wind_speed_mps": speed}
-            fields["wind_from_deg"] = direction
-            self._report(messages.READING, fields, pose, now_ms)
-        if now_ms >= self._status_due_ms:
-            state = "driving" if self._goal else "holding" if self.armed else "disarmed"
-            fields = {"state": state, "command_seq": self.command_seq}
-            fields["dropped"] = self.dropped + self._link.dropped
-            if self._report(messages.STATUS, fields, pose, now_ms):
-                self._status_due_ms = now_ms + _STATUS_MS
+        try:
+            for payload in self._link.poll(now_ms):
+                self._receive(payload, now_ms)
+            self.senses.poll(now_ms)
+            self._drive(now_ms)
+            self._report_status(now_ms)
+            # Readings start with the first contact: only then can the station put a time to them.
+            if self._heard_ms is not None:
+                self._report_readings(now_ms, now_ms - self._heard_ms)
+            if self._seeker:
+                self._seeker.tick()
+            if self.watchdog:
+                self.watchdog.feed()
+        except BaseException:
+            self.gate.disarm("crash")
+            self.backlog.save()
+            raise
 
-    def _report(self, kind: int, fields: dict, pose: tuple, now_ms: int) -> bool:
-        fields.update(kind=kind, boot=self._boot, seq=self.sent_seq + 1, time_ms=now_ms)
-        fields.update(x_m=pose[0], y_m=pose[1])
-        sent = self._link.send(packing.pack(messages.to_wire(fields)))
-        self.sent_seq += sent
-        return sent
+    def _drive(self, now_ms: int) -> None:
+        if self.gate.armed:
+            pose = self.senses.pose
+            goal = self.pilot.goal((pose.x_m, pose.y_m), now_ms - (self._heard_ms or 0))
+            here = (pose.x_m, pose.y_m, pose.heading_deg)
+            self.gate.drive(now_ms, *(steer(here, goal, self._config["speed_mps"]) if goal else (0.0, 0.0)))
 
     def _receive(self, payload: bytes, now_ms: int) -> None:
         try:
-            command = messages.from_wire(packing.unpack(payload))
+            body = self._signer.verified(payload) if len(payload) <= messages.MAX_BYTES else None
+            command = messages.from_wire(packing.unpack(body or b""))
         except ValueError:
             self.dropped += 1
             return
-        kind = command["kind"]
-        if kind < messages.ARM or command["boot"] != self._boot or command["seq"] <= self.command_seq:
+        kind, this_boot = command["kind"], command["boot"] == self._boot
+        # A stop is obeyed however late, even from a station that cannot hear this boot.
+        if kind == messages.STOP and not (this_boot and command["seq"] < self._armed_seq):
+            if self.gate.armed:
+                self.gate.disarm("stop")
+            # Sequence numbers follow this clock, so whatever was sent before the stop is now refused.
+            self._command_seq = max(self._command_seq, command["seq"] - 1 if this_boot else now_ms)
+            self._status_due_ms = now_ms
+        if kind < messages.PING or not (this_boot and self._is_fresh(command, now_ms)):
             self.dropped += 1
             return
-        self.command_seq = command["seq"]
-        self._commanded_ms = now_ms
+        self._command_seq, self._heard_ms = command["seq"], now_ms
+        self.backlog.acknowledge(command["ack_boot"], command["ack_seq"])
+        self._obey(command, now_ms)
+
+    def _is_fresh(self, command: dict, now_ms: int) -> bool:
+        return command["seq"] > self._command_seq and now_ms <= command["expires_ms"]
+
+    def _obey(self, command: dict, now_ms: int) -> None:
+        kind = command["kind"]
         if kind == messages.ARM:
-            self.armed = True
-        elif kind == messages.STOP:
-            self.armed = False
-            self._goal = None
-        elif self.armed:
-            self._goal = (command["x_m"], command["y_m"])
+            self._arm(command, now_ms)
+        elif kind == messages.BELIEF and self._seeker:
+            self._seeker.seed(command["summary"], command["as_of_ms"])
+        elif kind == messages.PLACE and not self.gate.armed:
+            self.senses.pose.place(command["x_m"], command["y_m"], command["heading_deg"])
+            self._status_due_ms = now_ms
+        elif kind == messages.GOTO:
+            self.pilot.order("guided", (command["x_m"], command["y_m"]))
+        elif kind in (messages.HOLD, messages.ALONE):
+            self.pilot.order("holding" if kind == messages.HOLD else "alone")
+
+    def _arm(self, command: dict, now_ms: int) -> None:
+        self._status_due_ms = now_ms
+        # One press is one attempt: its repeats cannot undo a failsafe, or wait for a check to pass.
+        if command["arm_count"] != self._arm_count:
+            return
+        self._arm_count += 1
+        if self.gate.armed:
+            return
+        if self._failures() or command["site"] != self._site.digest:
+            self.gate.disarm("pre-arm checks")
+            return
+        # Not started sooner: it cannot be stopped, and would reset a board that is being flashed.
+        self.watchdog = self.watchdog or self._machine.WDT(timeout=_WATCHDOG_MS)
+        self._armed_seq = command["seq"]
+        self.pilot.set_home((self.senses.pose.x_m, self.senses.pose.y_m))
+        self.gate.arm(now_ms)
+
+    def _failures(self) -> list:
+        free_kb, needed_kb = self._space_kb
+        return self.gate.failures() + [("storage", free_kb, needed_kb)] * (free_kb < needed_kb)
+
+    def _report_status(self, now_ms: int) -> None:
+        gate, pose, battery = self.gate, self.senses.pose, self.senses.battery
+        state = self.pilot.state if gate.armed else "disarmed"
+        reason = gate.reason or self.pilot.reason
+        changed = (state, reason) != self._reported
+        if now_ms < self._status_due_ms - changed * (_STATUS_MS - 250):
+            return
+        self._status_seq += 1
+        heading_deg = pose.heading_deg if pose.has_heading else None
+        status = {
+            "kind": messages.STATUS,
+            "boot": self._boot,
+            "seq": self._status_seq,
+            "time_ms": now_ms,
+            "state": state,
+            "reason": reason,
+            "pose": (pose.x_m, pose.y_m, heading_deg) if pose.has_position else None,
+            "command_seq": self._command_seq,
+            "arm_count": self._arm_count,
+            "site": self._site.digest,
+            "battery_v": battery and battery.value,
+            "sensors": self.senses.statuses(),
+            "failures": [] if gate.armed else self._failures(),
+            "estimate": self._seeker and self._seeker.estimate(),
+            "backlog": self.backlog.count(),
+            "dropped": self.dropped + self._link.dropped,
+            "reset_cause": self.reset_cause,
+            "worst_loop_ms": self.worst_loop_ms,
+            "free_heap": self.free_heap,
+        }
+        sent = self._send(messages.to_wire(status))
+        self._reported, self._status_due_ms = (state, reason), now_ms + (_STATUS_MS if sent else 200)
+
+    def _report_readings(self, now_ms: int, silent_ms: int) -> None:
+        backlog = self.backlog
+        if now_ms >= self._reading_due_ms and (row := self.senses.reading(now_ms)):
+            period_ms = self._config["reading_ms"]
+            self._reading_due_ms = max(self._reading_due_ms + period_ms, now_ms + period_ms // 2)
+            if self._seeker:
+                self._seeker.observe(*row)
+            if backlog.add(row):
+                self._send_rows(self._boot, backlog.seq, [row], backlog.count() == 1)
+        if silent_ms > _OUTAGE_MS or backlog.waited_ms(now_ms) > _UNSAVED_MS:
+            backlog.save()
+        overdue = backlog.on_flash() or backlog.waited_ms(now_ms) > _RESEND_AFTER_MS
+        if overdue and silent_ms <= _OUTAGE_MS and now_ms >= self._resend_due_ms:
+            self._resend_due_ms = now_ms + _RESEND_EVERY_MS
+            if oldest := backlog.oldest():
+                self._send_rows(oldest[0], oldest[1], oldest[2], True)
+
+    def _send_rows(self, boot: int, first_seq: int, rows: list, is_oldest: bool) -> None:
+        fields = {"boot": boot, "first_seq": first_seq, "is_oldest": is_oldest, "rows": rows}
+        self._send(messages.to_wire(dict(fields, kind=messages.READINGS)))
+
+    def _send(self, wire: list) -> bool:
+        return self._link.send(self._signer.sign(packing.pack(wire)))

@@ -1,35 +1,79 @@
-"""The wire protocol. A message is the MessagePack array [VERSION, kind, field, ...].
+"""The wire protocol. A message is the MessagePack array [VERSION, kind, field, ...]; see docs/protocol.md.
 
 In code a message is a dict of its fields and "kind". Each side brings its own MessagePack codec.
 """
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 VERSION = 1
 MAX_BYTES = 512
+MAX_ROWS = 12
 
-READING = 1
+READINGS = 1
 STATUS = 2
-ARM = 16
-GOTO = 17
+PING = 16  # this and every later kind is a command
+ARM = 17
 STOP = 18
+HOLD = 19
+GOTO = 20
+ALONE = 21
+PLACE = 22
+BELIEF = 23
 
-# A field's rule: (type, lowest, highest, may be nil). For text the bounds apply to its length.
-_COUNT = (int, 0, (1 << 62) - 1, False)
-_METRES = (float, -1e6, 1e6, False)
-_WORD = (str, 1, 32, False)
-_FROM_ROBOT = (("boot", _COUNT), ("seq", _COUNT), ("time_ms", _COUNT), ("x_m", _METRES), ("y_m", _METRES))
-_COMMAND = (("boot", _COUNT), ("seq", _COUNT))
+SENSORS = ("gas", "wind", "gnss", "heading", "range", "battery")
+
+# A field's rule: (type, may be nil, lowest, highest[, rule of the items]), where the bounds of a text
+# or a list apply to its length; or (tuple, may be nil, rule of each item).
+_COUNT = (int, False, 0, 1 << 48)
+_METRES = (float, False, -1e6, 1e6)
+_MAYBE = (float, True, -1e9, 1e9)
+_BEARING = (float, True, 0, 360)
+_FLAG = (bool, False, 0, 1)
+_WORD = (str, False, 0, 24)
+# time_ms, x_m, y_m, concentration, wind_speed_mps, wind_from_deg
+_ROW = (tuple, False, (_COUNT, _METRES, _METRES, (float, False, -1e12, 1e12), (float, True, 0, 75), _BEARING))
+_COMMAND = (
+    ("boot", _COUNT), ("seq", _COUNT), ("expires_ms", _COUNT), ("ack_boot", _COUNT), ("ack_seq", _COUNT),
+)  # fmt: skip
+_POINT = (("x_m", _METRES), ("y_m", _METRES))
 
 FIELDS = {
-    READING: _FROM_ROBOT
-    + (
-        ("concentration", (float, -1e12, 1e12, False)),
-        ("wind_speed_mps", (float, 0, 75, True)),
-        ("wind_from_deg", (float, 0, 360, True)),
+    READINGS: (
+        ("boot", _COUNT),
+        ("first_seq", _COUNT),
+        ("is_oldest", _FLAG),
+        ("rows", (list, False, 1, MAX_ROWS, _ROW)),
     ),
-    STATUS: _FROM_ROBOT + (("state", _WORD), ("command_seq", _COUNT), ("dropped", _COUNT)),
-    ARM: _COMMAND,
-    GOTO: _COMMAND + (("x_m", _METRES), ("y_m", _METRES)),
+    STATUS: (
+        ("boot", _COUNT),
+        ("seq", _COUNT),
+        ("time_ms", _COUNT),
+        ("state", _WORD),
+        ("reason", _WORD),
+        ("pose", (tuple, True, (_METRES, _METRES, _BEARING))),
+        ("command_seq", _COUNT),
+        ("arm_count", _COUNT),
+        ("site", _COUNT),
+        ("battery_v", _MAYBE),
+        ("sensors", (list, False, len(SENSORS), len(SENSORS), _WORD)),
+        ("failures", (list, False, 0, 10, (tuple, False, (_WORD, _MAYBE, _MAYBE)))),
+        ("estimate", (tuple, True, (_FLAG, _METRES, _METRES, _METRES))),
+        ("backlog", _COUNT),
+        ("dropped", _COUNT),
+        ("reset_cause", _WORD),
+        ("worst_loop_ms", _COUNT),
+        ("free_heap", _COUNT),
+    ),
+    PING: _COMMAND,
+    ARM: _COMMAND + (("arm_count", _COUNT), ("site", _COUNT)),
     STOP: _COMMAND,
+    HOLD: _COMMAND,
+    GOTO: _COMMAND + _POINT,
+    ALONE: _COMMAND,
+    PLACE: _COMMAND + _POINT + (("heading_deg", (float, False, 0, 360)),),
+    BELIEF: _COMMAND + (("as_of_ms", _COUNT), ("summary", (list, False, 0, 48, (int, False, -32768, 65535)))),
 }
 
 
@@ -64,11 +108,15 @@ def from_wire(items: object) -> dict:
     return message
 
 
-def _allowed(value: object, rule: tuple) -> bool:
-    expected, lowest, highest, optional = rule
+def _allowed(value: "Any", rule: tuple) -> bool:
+    expected, actual = rule[0], type(value)
     if value is None:
-        return optional
-    if type(value) is not expected and not (expected is float and type(value) is int):
+        return rule[1]
+    if expected is tuple:
+        return actual is list and len(value) == len(rule[2]) and all(map(_allowed, value, rule[2]))
+    if actual is not expected and not (expected is float and actual is int):
         return False
     # NaN fails both comparisons.
-    return lowest <= (len(value) if isinstance(value, (str, bytes)) else value) <= highest
+    if not rule[2] <= (len(value) if actual is str or actual is list else value) <= rule[3]:
+        return False
+    return actual is not list or all(_allowed(item, rule[4]) for item in value)

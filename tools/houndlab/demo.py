@@ -2,28 +2,36 @@
 
 import secrets
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+from houndlab.hil.boards import piped_board
+from houndlab.hil.rig import Rig, Setup, equipped
 from houndlab.runtimes import Progress, firmware_runtime
 from houndlab.scenarios import demo_scenario
-from houndlab.virtual_fleet import VirtualFleet
-from houndsim.plumes import STEP_S
-from plumehound.fleet.broker import embedded_broker
-from plumehound.fleet.mqtt import MqttLink
-from plumehound.fleet.station import Station
+from plumehound.fleet.warm_up import warm_up
 from plumehound.recording.log import LogWriter
 from plumehound.recording.picture import draw_search
 from plumehound.records import Estimate, Point
 
-_NETWORK_TIMEOUT_S = 15.0
+_ARMING_S = 30
+
+
+@dataclass(frozen=True)
+class DemoOptions:
+    seed: int = 0
+    folder: Path = Path("runs")
+    broker: tuple[str, int] | None = None
+    autonomous: bool = False
+    link_loss_at_s: float | None = None
+    link_loss_s: float = 30.0
 
 
 @dataclass(frozen=True)
 class DemoResult:
     estimate: Estimate
+    decided_by: str  # "station", or the robot whose own search gave the answer
     truth_m: Point
     search_s: float
     firmware_runtime: str
@@ -31,67 +39,53 @@ class DemoResult:
     picture: Path
 
 
-def run_demo(seed: int, folder: Path, broker: tuple[str, int] | None, progress: Progress) -> DemoResult:
-    # A fleet name of its own keeps the demo's commands away from real robots on a shared broker.
-    scenario = demo_scenario(seed).with_mission(fleet=f"demo-{secrets.token_hex(4)}")
-    runtime = firmware_runtime(progress)
-    folder.mkdir(parents=True, exist_ok=True)
-    log_path = folder / f"{time.strftime('%Y%m%d-%H%M%S')}-{scenario.mission.fleet}.mcap"
-    with ExitStack() as stack:
-        broker = broker or stack.enter_context(embedded_broker())
-        link = stack.enter_context(MqttLink(*broker, scenario.mission.fleet))
-        station = Station(
-            scenario.mission, seed, stack.enter_context(LogWriter(log_path, scenario.mission, seed))
-        )
-        fleet = stack.enter_context(VirtualFleet(scenario, runtime, broker))
-        lockstep = Lockstep(fleet, station, link)
-        lockstep.wait_for(lambda: len(station.robots) == len(fleet.robots))
-        progress(
-            f"{len(fleet.robots)} robots on {runtime.name} joined the broker at {broker[0]}:{broker[1]}."
-        )
-        lockstep.deliver(station.arm(fleet.now_s))
-        while station.search.estimate().status == "uncertain" and fleet.now_s < scenario.scene.duration_s:
-            lockstep.deliver(station.guide(fleet.now_s))
-            lockstep.run_one_second()
-            if round(fleet.now_s) % 10 == 0:
-                progress(f"{fleet.now_s:4.0f} s  {station.search.estimate()}")
-        lockstep.deliver(station.stop(fleet.now_s))
+def run_demo(options: DemoOptions, progress: Progress) -> DemoResult:
+    goes_alone = options.autonomous or options.link_loss_at_s is not None
+    scenario = equipped(
+        demo_scenario(options.seed),
+        # A fleet name of its own keeps the demo apart from real robots on a shared broker.
+        fleet=f"demo-{secrets.token_hex(4)}",
+        failsafes={"link_loss": "search" if goes_alone else "hold"},
+    )
+    setup = Setup(partial(piped_board, firmware_runtime(progress)), options.broker)
+    options.folder.mkdir(parents=True, exist_ok=True)
+    warm_up(scenario.mission, progress)
+    log_path = options.folder / f"{time.strftime('%Y%m%d-%H%M%S')}-{scenario.mission.fleet}.mcap"
+    with LogWriter(log_path, scenario.mission, options.seed) as log, Rig(scenario, setup, log) as rig:
+        rig.arm(_ARMING_S)
+        progress(f"{len(rig.units)} robots on {rig.runtime} joined the broker and armed.")
+        search_s = _search(rig, options, progress)
+        decided_by, estimate = _answer(rig, options.autonomous)
+        rig.station.stop()
+        rig.run(5, lambda: not rig.station.unconfirmed_stops)
     truth_m = scenario.scene.release.x_m, scenario.scene.release.y_m
     picture = log_path.with_suffix(".png")
-    draw_search(station.search, picture, truth_m)
-    reported = next(iter(fleet.robots.values())).runtime
-    return DemoResult(station.search.estimate(), truth_m, round(fleet.now_s, 1), reported, log_path, picture)
+    draw_search(rig.station.search, picture, truth_m)
+    return DemoResult(estimate, decided_by, truth_m, search_s, rig.runtime, log_path, picture)
 
 
-@dataclass
-class Lockstep:
-    """Holds simulated time still until the real network has delivered what was sent."""
+def _search(rig: Rig, options: DemoOptions, progress: Progress) -> int:
+    (rig.station.start_alone if options.autonomous else rig.station.start)()
+    second, cut_s = 0, options.link_loss_at_s
+    limit_s = rig.scenario.scene.duration_s - _ARMING_S - 5
+    while second < limit_s and _answer(rig, options.autonomous)[1].status == "uncertain":
+        is_cut = cut_s is not None and cut_s <= second < cut_s + options.link_loss_s
+        if is_cut != bool(rig.up.loss):
+            progress(
+                f"{second:4} s  "
+                + ("The link is cut; the robots search alone." if is_cut else "The link is back.")
+            )
+        rig.up.loss = rig.down.loss = float(is_cut)
+        rig.run(1)
+        second += 1
+        if second % 10 == 0:
+            progress(f"{second:4} s  {_answer(rig, options.autonomous)[1]}")
+    rig.up.loss = rig.down.loss = 0.0
+    return second
 
-    fleet: VirtualFleet
-    station: Station
-    link: MqttLink
 
-    def run_one_second(self) -> None:
-        for _ in range(round(1 / STEP_S)):
-            self.fleet.advance()
-        robots = self.fleet.robots.items()
-        self.wait_for(
-            lambda: all(self.station.robots[name].latest_seq >= one.sent_seq for name, one in robots)
-        )
-
-    def deliver(self, commands: list[tuple[str, bytes]]) -> None:
-        for robot, payload in commands:
-            self.link.send(robot, payload)
-        robots = self.fleet.robots.items()
-        self.wait_for(
-            lambda: all(one.command_seq >= self.station.robots[name].command_seq for name, one in robots)
-        )
-
-    def wait_for(self, condition: Callable[[], bool]) -> None:
-        deadline = time.monotonic() + _NETWORK_TIMEOUT_S
-        while not condition():
-            if time.monotonic() > deadline:
-                raise ConnectionError("The robots and the station cannot hear each other; check the broker.")
-            self.fleet.run_firmware()
-            for robot, payload in self.link.receive(0.001):
-                self.station.receive(robot, payload, self.fleet.now_s)
+def _answer(rig: Rig, autonomous: bool) -> tuple[str, Estimate]:
+    if not autonomous:
+        return "station", rig.station.search.estimate()
+    own = [(name, view.estimate) for name, view in rig.station.views(rig.now_s).items() if view.estimate]
+    return min(own, key=lambda one: (one[1].status != "found", one[1].radius95_m))

@@ -1,13 +1,21 @@
 """The embedded MQTT broker, in a thread of its own."""
 
 import asyncio
+import hmac
 import logging
 import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
+from ipaddress import ip_address
 
 from amqtt.broker import Broker
+from amqtt.errors import BrokerError
+from amqtt.plugins.base import BaseAuthPlugin
+from amqtt.session import Session
+
+from plumehound.errors import InputError
 
 LOOPBACK = "127.0.0.1"
 
@@ -17,20 +25,40 @@ def free_port() -> int:
         return probe.getsockname()[1]
 
 
+class FleetPassword(BaseAuthPlugin):
+    @dataclass
+    class Config:
+        password: str = field(default="", repr=False)
+
+    async def authenticate(self, *, session: Session) -> bool:
+        expected = self._get_config_option("password")
+        return not expected or hmac.compare_digest((session.password or "").encode(), expected.encode())
+
+
 @contextmanager
-def embedded_broker(port: int | None = None) -> Iterator[tuple[str, int]]:
-    """Serve on loopback, and yield the address."""
+def embedded_broker(
+    port: int | None = None, host: str = LOOPBACK, password: str = ""
+) -> Iterator[tuple[str, int]]:
+    """Serve on `host`, and yield the address. Beyond loopback a password is required."""
+    if not password and not ip_address(host).is_loopback:
+        raise InputError(f"A broker on {host} needs the fleet's password; `plumehound init` makes one.")
     port = port or free_port()
     for name in ("amqtt", "transitions"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
     config = {
-        "listeners": {"default": {"type": "tcp", "bind": f"{LOOPBACK}:{port}"}},
-        "plugins": {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}},
+        "listeners": {"default": {"type": "tcp", "bind": f"{host}:{port}"}},
+        "plugins": {f"{__name__}.FleetPassword": {"password": password}},
     }
 
     async def start() -> Broker:
         broker = Broker(config)
-        await broker.start()
+        try:
+            await broker.start()
+        except BrokerError as error:
+            raise InputError(
+                f"The broker cannot listen on {host}:{port} ({error.__cause__}); check that link.host is "
+                "this computer's address and that nothing else uses link.port."
+            ) from error
         return broker
 
     async def stop(broker: Broker) -> None:
@@ -46,7 +74,7 @@ def embedded_broker(port: int | None = None) -> Iterator[tuple[str, int]]:
     try:
         broker = asyncio.run_coroutine_threadsafe(start(), loop).result()
         try:
-            yield LOOPBACK, port
+            yield host, port
         finally:
             asyncio.run_coroutine_threadsafe(stop(broker), loop).result(timeout=10)
     finally:

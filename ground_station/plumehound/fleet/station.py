@@ -1,92 +1,288 @@
-"""The station's logic: messages in, commands out. The caller owns the clock and the link."""
+"""The station's logic: messages in, commands out. The caller owns the clock, the links and the thread."""
 
+import math
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from typing import Protocol
 
 import msgpack
+import numpy as np
 
 from houndcore import messages
+from houndcore.signing import Signer, robot_key
+from plumehound.errors import InputError
+from plumehound.fleet.belief_summary import summarise_for_robot
+from plumehound.fleet.member import Member, Message
+from plumehound.fleet.provision import site_digest
+from plumehound.fleet.view import Failure, RobotView, status_fields
 from plumehound.mission import Mission
-from plumehound.recording.log import LogWriter
-from plumehound.records import Reading
+from plumehound.navigation import Navigator
+from plumehound.records import Estimate, Point, Reading
 from plumehound.search import Search
 
-_REMEMBERED_MESSAGES = 4096
+Names = Iterable[str] | None  # None means every robot
+_STOP_PERIOD_S = 0.1
+_SEED_PERIOD_S = 5.0
+_MAX_AHEAD_S = 60.0
 
 
-@dataclass
-class RobotView:
-    """What the station knows of one boot of one robot."""
-
-    boot: int
-    clock_offset_s: float
-    state: str = "unknown"
-    latest_seq: int = 0
-    command_seq: int = 0
-    seen: dict[int, None] = field(default_factory=dict)
+class Journal(Protocol):
+    def message(self, robot: str, direction: str, payload: bytes, now_s: float) -> None: ...
+    def estimate(self, estimate: Estimate, now_s: float) -> None: ...
+    def flush(self) -> None: ...
 
 
 class Station:
-    def __init__(self, mission: Mission, seed: int, log: LogWriter) -> None:
+    """Call `receive` for each message, and `tick` at least ten times a second and after each order.
+
+    `now_s` should be steady, and carry on across a restart that resumes a log.
+    """
+
+    def __init__(self, mission: Mission, seed: int, log: Journal, fleet_key: bytes) -> None:
+        self.mission = mission
         self.search = Search(mission, seed)
-        self.robots: dict[str, RobotView] = {}
+        self.decide_period_s = 1.0
         self.dropped: Counter[str] = Counter()
+        self.merged: Counter[str] = Counter()  # readings of each robot
+        self.on_reading: Callable[[Reading], None] = lambda _: None
+        self.log_error: OSError | None = None  # while set, nothing is acknowledged
         self._log = log
+        self._members = {
+            name: Member(Signer(robot_key(fleet_key, mission.fleet, name)), mission.failsafes.link_loss_s)
+            for name in mission.robots
+        }
+        self._site = site_digest(mission)
+        self._navigator = Navigator(mission)
+        self._packer = msgpack.Packer(use_single_float=True)
+        self._decided_s = -math.inf
+        self._summary: tuple[float, list[int]] = (-math.inf, [])
+
+    # What the operator sees
+
+    def view(self, robot: str, now_s: float) -> RobotView:
+        member = self._member(robot)
+        silence = Failure("link", now_s - member.heard_s if member.status else None, member.link_loss_s)
+        if member.status is None:
+            return RobotView(robot, "unheard", "", member.order, [silence])
+        fields = status_fields(member.status)
+        if member.status["site"] != self._site:
+            fields["failures"].append(Failure("site", None, None))
+        if member.is_lost(now_s):
+            fields |= {"state": "lost", "reason": f"was {fields['state']}"}
+            fields["failures"].append(silence)
+        live = {"age_s": now_s - member.heard_s, "waypoint_m": member.waypoint_m, "reading": member.reading}
+        return RobotView(name=robot, order=member.order, **fields, **live)
+
+    def views(self, now_s: float) -> dict[str, RobotView]:
+        return {name: self.view(name, now_s) for name in self._members}
+
+    @property
+    def unconfirmed_stops(self) -> list[str]:
+        return [name for name, member in self._members.items() if member.order == "stop"]
+
+    # What the operator does. Orders to move reach only robots that are armed or arming.
+
+    def place(self, robot: str, position_m: Point | None = None, heading_deg: float | None = None) -> None:
+        """Tell a disarmed robot the pose that its sensors cannot; by default its start in the mission."""
+        member, described = self._member(robot), self.mission.robots[robot]
+        x_m, y_m = self._inside(position_m or described.start_m)
+        heading_deg = described.start_heading_deg if heading_deg is None else heading_deg
+        if member.status is None or member.is_armed or not math.isfinite(heading_deg):
+            raise InputError(f"{robot} can be placed only when heard and disarmed, with a finite heading.")
+        pose = {"x_m": x_m, "y_m": y_m, "heading_deg": heading_deg % 360}
+        member.ask(
+            {"kind": messages.PLACE, "after_seq": member.ledger(member.status["boot"]).command_seq} | pose
+        )
+
+    def arm(self, robots: Names = None) -> None:
+        """One attempt for each robot that has been heard. Those that refuse say why in their view."""
+        for member in self._chosen(robots):
+            if member.status and not member.is_armed and member.order != "stop":
+                member.ask(
+                    {"kind": messages.ARM, "arm_count": member.status["arm_count"], "site": self._site}
+                )
+
+    def start(self, robots: Names = None) -> None:
+        """Search under the station's guidance, until there is an answer."""
+        self._order(robots, "search")
+
+    def start_alone(self, robots: Names = None) -> None:
+        """Search on the robots' own filter and policy."""
+        self._order(robots, "alone")
+
+    def hold(self, robots: Names = None) -> None:
+        self._order(robots, "hold")
+
+    def recall(self, robots: Names = None) -> None:
+        for name in self._members if robots is None else robots:
+            self._member(name)
+            self._order([name], "go to", self.mission.robots[name].start_m)
+
+    def go_to(self, robot: str, position_m: Point) -> None:
+        self._order([robot], "go to", self._inside(position_m))
+
+    def stop(self, robots: Names = None) -> None:
+        """Disarm. Repeats until each robot confirms; see `unconfirmed_stops`."""
+        for member in self._chosen(robots):
+            member.request = member.stop_seq = None
+            member.tell("stop")
+
+    # Messages in
 
     def receive(self, robot: str, payload: bytes, now_s: float) -> None:
         """A bad message is counted in `dropped` and changes nothing else."""
-        if robot not in self.search.mission.robots:
+        if robot not in self._members:
             self.dropped["unknown robot"] += 1
-            return
-        if len(payload) > messages.MAX_BYTES:
+        elif len(payload) > messages.MAX_BYTES:
             self.dropped["oversized"] += 1
-            return
-        try:
-            message = messages.from_wire(msgpack.unpackb(payload))
-            if message["kind"] >= messages.ARM:
-                raise ValueError("a command from a robot")
-        except ValueError:
-            self.dropped["malformed"] += 1
-            return
-        view = self.robots.get(robot)
-        if view is None or view.boot != message["boot"]:
-            view = self.robots[robot] = RobotView(message["boot"], now_s - message["time_ms"] / 1000)
-        if message["seq"] in view.seen:
-            self.dropped["duplicate"] += 1
-            return
-        time_s = view.clock_offset_s + message["time_ms"] / 1000
-        if time_s > now_s + 60:
-            self.dropped["from the future"] += 1
-            return
-        view.seen[message["seq"]] = None
-        if len(view.seen) > _REMEMBERED_MESSAGES:
-            del view.seen[next(iter(view.seen))]
-        view.latest_seq = max(view.latest_seq, message["seq"])
-        self._log.message(robot, "up", payload, now_s)
-        if message["kind"] == messages.STATUS:
-            view.state = message["state"]
+        elif (body := self._members[robot].signer.verified(payload)) is None:
+            self.dropped["wrong signature"] += 1
         else:
-            fields = ("x_m", "y_m", "concentration", "wind_speed_mps", "wind_from_deg")
-            self.search.observe(Reading(robot, time_s, *(message[name] for name in fields)))
+            self.accept(robot, body, now_s)
 
-    def arm(self, now_s: float) -> list[tuple[str, bytes]]:
-        return [self._command(robot, now_s, kind=messages.ARM) for robot in self.robots]
+    def accept(self, robot: str, body: bytes, now_s: float) -> None:
+        """Take a message without its signature, as the log holds it."""
+        try:
+            message = messages.from_wire(msgpack.unpackb(body))
+        except ValueError as error:
+            self.dropped["other version" if "version" in str(error) else "malformed"] += 1
+            return
+        if message["kind"] == messages.READINGS:
+            self._take_readings(robot, message, body, now_s)
+        elif message["kind"] != messages.STATUS:
+            self.dropped["malformed"] += 1
+        elif self._members[robot].is_news(message, now_s):
+            self._record(self._log.message, robot, "up", body, now_s)
+            self._members[robot].take_status(message, now_s)
+        else:
+            self.dropped["duplicate"] += 1
 
-    def stop(self, now_s: float) -> list[tuple[str, bytes]]:
-        return [self._command(robot, now_s, kind=messages.STOP) for robot in self.robots]
+    def _take_readings(self, robot: str, message: Message, body: bytes, now_s: float) -> None:
+        member = self._members[robot]
+        if member.status is None or (member.is_lost(now_s) and message["boot"] not in member.ledgers):
+            self.dropped["before a status"] += 1  # not acknowledged, so it will come again
+            return
+        ledger = member.ledger(message["boot"])
+        seqs = range(message["first_seq"], message["first_seq"] + len(message["rows"]))
+        rows = [row for seq, row in zip(seqs, message["rows"], strict=True) if not ledger.has(seq)]
+        if not rows:
+            self.dropped["duplicate"] += 1
+        elif not self._record(self._log.message, robot, "up", body, now_s):
+            return
+        ledger.add(seqs, message["is_oldest"])
+        if message["is_oldest"]:
+            member.ack_boot = message["boot"]
+        if rows and message["boot"] == member.status["boot"]:
+            member.heard_s = now_s
+        for time_ms, *values in rows:
+            if ledger.offset_s is None or ledger.offset_s + time_ms / 1000 > now_s + _MAX_AHEAD_S:
+                self.dropped["no known time"] += 1  # it is in the log, but cannot be placed among the rest
+                continue
+            reading = Reading(robot, ledger.offset_s + time_ms / 1000, *values)
+            self.search.observe(reading)
+            self.merged[robot] += 1
+            if member.reading is None or reading.time_s > member.reading.time_s:
+                member.reading = reading
+            self.on_reading(reading)
 
-    def guide(self, now_s: float) -> list[tuple[str, bytes]]:
-        goals = self.search.decide()
-        self._log.estimate(self.search.estimate(), now_s)
-        return [
-            self._command(robot, now_s, kind=messages.GOTO, x_m=goals[robot][0], y_m=goals[robot][1])
-            for robot in self.robots
-        ]
+    # Commands out
 
-    def _command(self, robot: str, now_s: float, **fields: float) -> tuple[str, bytes]:
-        view = self.robots[robot]
-        view.command_seq += 1
-        wire = messages.to_wire({"boot": view.boot, "seq": view.command_seq, **fields})
-        payload = msgpack.Packer(use_single_float=True).pack(wire)
-        self._log.message(robot, "down", payload, now_s)
-        return robot, payload
+    def tick(self, now_s: float) -> list[tuple[str, bytes]]:
+        """The (robot, payload) pairs to send now."""
+        # A stop never waits behind a decision.
+        urgent = any(one.order == "stop" and one.due_s == -math.inf for one in self._members.values())
+        if not urgent and not 0 <= now_s - self._decided_s < self.decide_period_s - 1e-6:
+            self._decide(now_s)
+        due = {name: one for name, one in self._members.items() if now_s >= one.due_s - 1e-6}
+        if not due:
+            return []
+        if self._record(self._log.flush):
+            self.log_error = None
+            for member in due.values():
+                ledger = member.ledger(member.ack_boot)
+                ledger.logged_through = ledger.received_through
+        outgoing = []
+        for name, member in due.items():
+            member.expire_request(now_s)
+            stopping = member.order == "stop"
+            member.due_s = now_s + (_STOP_PERIOD_S if stopping else 1 / self.mission.link.command_hz)
+            # Silence toward a robot that cannot be heard makes its own link-loss failsafe act.
+            if stopping or not member.is_lost(now_s):
+                for command in [*([] if urgent else self._seeding(name, now_s)), member.command(now_s)]:
+                    body = self._packer.pack(messages.to_wire(command))
+                    self._record(self._log.message, name, "down", body, now_s)
+                    outgoing.append((name, member.signer.sign(body)))
+        return outgoing
+
+    def _decide(self, now_s: float) -> None:
+        searching = {name: one for name, one in self._members.items() if one.order == "search"}
+        sent = {name: one for name, one in self._members.items() if one.order == "go to"}
+        self._decided_s = now_s
+        estimate = self.search.estimate()
+        self._record(self._log.estimate, estimate, now_s)
+        if estimate.status != "uncertain":
+            self.hold(searching)
+        elif searching:
+            self._send_on(searching, self.search.decide())
+        if sent:
+            places = [
+                self.view(name, now_s).position_m or one.start_m for name, one in self.mission.robots.items()
+            ]
+            targets = [
+                one.target_m or place for one, place in zip(self._members.values(), places, strict=True)
+            ]
+            routed = self._navigator.waypoints(np.array(places, float), np.array(targets, float), 5.0)
+            self._send_on(sent, dict(zip(self._members, map(tuple, routed.tolist()), strict=True)))
+
+    @staticmethod
+    def _send_on(members: dict[str, Member], waypoints: dict[str, Point]) -> None:
+        for name, member in members.items():
+            member.waypoint_m, member.due_s = waypoints[name], -math.inf
+
+    def _seeding(self, robot: str, now_s: float) -> list[Message]:
+        """The belief, now and then, for a robot that may have to search alone."""
+        member = self._members[robot]
+        wanted = member.order == "alone" or (
+            member.order == "search" and self.mission.failsafes.link_loss == "search"
+        )
+        # A robot that is catching up has evidence that the belief lacks.
+        if not (wanted and member.status and member.reading) or now_s - member.seeded_s < _SEED_PERIOD_S:
+            return []
+        if member.status["backlog"] > 2 * self.mission.link.reading_hz or member.status["state"] == "alone":
+            return []
+        member.seeded_s = now_s
+        if self._summary[0] != now_s:
+            self._summary = now_s, summarise_for_robot(self.search)
+        as_of_ms = member.ledger(member.status["boot"]).robot_ms(member.reading.time_s)
+        fields = {"kind": messages.BELIEF, "as_of_ms": as_of_ms, "summary": self._summary[1]}
+        return [member.stamped(fields, now_s)]
+
+    def _record(self, write: Callable[..., None], *arguments: object) -> bool:
+        try:
+            write(*arguments)
+        except OSError as error:
+            self.log_error = error
+            return False
+        return True
+
+    def _order(self, robots: Names, order: str, target_m: Point | None = None) -> None:
+        for member in self._chosen(robots):
+            if (member.is_armed or member.is_arming) and member.order != "stop":
+                member.tell(order, target_m)
+                if order in ("search", "go to"):
+                    self._decided_s = -math.inf
+
+    def _inside(self, position_m: Point) -> Point:
+        if not (all(map(math.isfinite, position_m)) and self.mission.area.allows(*position_m)):
+            raise InputError(
+                f"{list(position_m)} is outside the area or in a keep-out; choose a point inside."
+            )
+        return float(position_m[0]), float(position_m[1])
+
+    def _member(self, robot: str) -> Member:
+        if robot not in self._members:
+            raise InputError(f"Unknown robot {robot!r}; the mission has {', '.join(self._members)}.")
+        return self._members[robot]
+
+    def _chosen(self, robots: Names) -> list[Member]:
+        return list(self._members.values() if robots is None else map(self._member, robots))

@@ -1,18 +1,56 @@
-"""The [robots.NAME] tables."""
+"""The [robots.NAME] tables: what each robot is made of."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, StrictBool, StrictInt, model_validator
 
-from plumehound.mission.base import Position, Positive, Table
+from plumehound.mission.base import Number, Position, Positive, Table
+from plumehound.mission.boards import BoardName, PinName
+from plumehound.mission.parts import PART_KINDS, PartName
 
 _USUAL_LAG_S = {"mox": (2.0, 12.0), "pid": (1.0, 1.0), "hits": (0.01, 0.01)}
+
+Degrees = Annotated[Number, Field(ge=-360, le=360)]
+Baud = Annotated[StrictInt, Field(ge=1200, le=921600)]
+Input = Literal["ads1115", "adc"]
+Channel = Annotated[StrictInt, Field(ge=0, le=3)]
 
 
 class Sensor(Table):
     kind: Literal["mox", "pid", "hits"] = "mox"
+    part: PartName | None = None
     rise_s: Annotated[Positive, Field(le=600)] | None = None
     recovery_s: Annotated[Positive, Field(le=600)] | None = None
+    warm_up_s: Annotated[Number, Field(ge=0, le=86400)] | None = None
+    frozen_s: Annotated[Number, Field(ge=3, le=3600)] = 20.0
+    input: Input = "ads1115"
+    channel: Channel = 0
+    supply_v: Annotated[Positive, Field(le=24)] = 5.0
+    load_ohm: Positive = 10_000.0
+    load_to: Literal["ground", "supply"] = "ground"
+    divider_ohm: Annotated[list[Positive], Field(max_length=2)] = [10_000.0, 15_000.0]
+    air_ohm: Positive | None = None
+    offset_mv: Positive | None = None
+    mv_per_ppm: Positive | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _kind_follows_part(cls, keys: object) -> object:
+        if isinstance(keys, dict) and str(keys.get("part")) in PART_KINDS:
+            return {"kind": PART_KINDS[keys["part"]]} | keys
+        return keys
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.part and PART_KINDS[self.part] != self.kind:
+            raise ValueError(f"{self.part} is a {PART_KINDS[self.part]} sensor; correct kind or part")
+        if len(self.divider_ohm) == 1:
+            raise ValueError("divider_ohm needs two resistors, [top, bottom], or [] for none")
+        return self
+
+    @property
+    def fitted_part(self) -> PartName:
+        return self.part or ("minipid2_ppb" if self.kind == "pid" else "tgs2600")
 
     @property
     def lag_s(self) -> tuple[float, float]:
@@ -21,7 +59,75 @@ class Sensor(Table):
         return self.rise_s or rise, self.recovery_s or recovery
 
 
+class Wind(Table):
+    kind: Literal["nmea", "trisonica", "none"] = "nmea"
+    baud: Baud | None = None
+    mount_deg: Degrees = 0.0
+
+
+class Positioning(Table):
+    kind: Literal["gnss", "odometry"] | None = None  # gnss if the mission has an origin
+    baud: Baud = 9600
+    max_hdop: Positive = 5.0
+
+
+class Heading(Table):
+    kind: Literal["bno055", "bno08x", "none"] = "bno055"
+    address: Literal[0x28, 0x29] = 0x28
+    mount_deg: Degrees = 0.0
+    counterclockwise: StrictBool = False
+
+
+class Drive(Table):
+    kind: Literal["tb6612", "drv8833"] = "tb6612"
+    track_m: Annotated[Number, Field(ge=0.05, le=3)] = 0.3
+    top_speed_mps: Annotated[Positive, Field(le=3)] = 1.2
+    pulses_per_m: Annotated[Number, Field(ge=200, le=20_000)] = 1200.0
+
+
+class Range(Table):
+    kind: Literal["hcsr04", "none"] = "hcsr04"
+
+
+class Battery(Table):
+    input: Input | Literal["none"] = "adc"
+    channel: Channel = 1
+    divider_ohm: tuple[Positive, Positive] = (100_000.0, 22_000.0)
+    full_v: Positive = 8.4
+    low_v: Positive = 6.6
+
+
+class Radio(Table):
+    """A serial cable or a pair of radios, instead of Wi-Fi."""
+
+    port: Annotated[str, Field(min_length=1, max_length=200)]
+    baud: Baud = 57600
+    air_bps: Positive = 28_000.0  # what a SiK radio carries with error correction
+
+    @property
+    def bytes_per_s(self) -> float:
+        return min(self.baud / 10, self.air_bps / 8)
+
+
+class Onboard(Table):
+    search: StrictBool = True
+    particles: Annotated[StrictInt, Field(ge=64, le=1024)] = 256
+    policy: Annotated[list[Annotated[StrictInt, Field(ge=0, le=255)]], Field(max_length=4096)] | None = None
+
+
 class Robot(Table):
     start_m: Position
+    start_heading_deg: Degrees = 0.0
     speed_mps: Annotated[Positive, Field(le=30)] = 0.5
+    board: BoardName = "pico_w"
     sensor: Sensor = Field(default_factory=Sensor)
+    wind: Wind = Field(default_factory=Wind)
+    position: Positioning = Field(default_factory=Positioning)
+    heading: Heading = Field(default_factory=Heading)
+    drive: Drive = Field(default_factory=Drive)
+    range: Range = Field(default_factory=Range)
+    battery: Battery = Field(default_factory=Battery)
+    onboard: Onboard = Field(default_factory=Onboard)
+    radio: Radio | None = None
+    ads1115_address: Literal[0x48, 0x49, 0x4A, 0x4B] = 0x48
+    pins: dict[PinName, Annotated[StrictInt, Field(ge=0, le=48)]] = {}

@@ -6,6 +6,7 @@ from pydantic import Field, StrictInt, model_validator
 
 from plumehound.mission.area import Area
 from plumehound.mission.base import Name, Positive, Table
+from plumehound.mission.field import Failsafes, Gas, Link, Origin
 from plumehound.mission.robots import Robot
 
 MAX_ROBOTS = 200
@@ -38,6 +39,10 @@ class Mission(Table):
     area: Area
     robots: Annotated[dict[Name, Robot], Field(min_length=1, max_length=MAX_ROBOTS)]
     plume: Plume | None = None
+    origin: Origin | None = None
+    link: Link = Field(default_factory=Link)
+    failsafes: Failsafes = Field(default_factory=Failsafes)
+    gas: Gas = Field(default_factory=Gas)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

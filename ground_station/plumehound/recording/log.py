@@ -34,6 +34,8 @@ class LogWriter:
 
     def estimate(self, estimate: Estimate, now_s: float) -> None:
         self._write("/estimate", "json", json.dumps(asdict(estimate)).encode(), now_s)
+
+    def flush(self) -> None:
         self._file.flush()
 
     def _write(self, topic: str, encoding: str, data: bytes, now_s: float) -> None:

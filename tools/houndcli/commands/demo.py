@@ -19,16 +19,25 @@ def demo(
     seed: Seed = 0,
     out: OutFolder = Path("runs"),
     broker: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Use this MQTT broker.")] = None,
+    autonomous: Annotated[
+        bool, typer.Option("--autonomous", help="The robots search on their own filter and policy.")
+    ] = False,
+    link_loss_at: Annotated[
+        float | None, typer.Option(min=0, metavar="SECONDS", help="Cut every link this far into the search.")
+    ] = None,
+    link_loss_for: Annotated[float, typer.Option(min=0, metavar="SECONDS", help="Length of that cut.")] = 30,
     as_json: JsonFlag = False,
 ) -> None:
     """Run the whole system against a simulated leak."""
-    from houndlab.demo import run_demo
+    from houndlab.demo import DemoOptions, run_demo
 
-    result = run_demo(seed, out, broker_address(broker) if broker else None, progress)
+    address = broker_address(broker) if broker else None
+    result = run_demo(DemoOptions(seed, out, address, autonomous, link_loss_at, link_loss_for), progress)
     estimate, (true_x_m, true_y_m) = result.estimate, result.truth_m
     error_m = math.dist(result.truth_m, (estimate.x_m, estimate.y_m))
     fields = asdict(estimate) | {"true_x_m": true_x_m, "true_y_m": true_y_m, "search_s": result.search_s}
     fields |= {"firmware_runtime": result.firmware_runtime, "log": result.log, "picture": result.picture}
+    fields["decided_by"] = result.decided_by
     answer(
         as_json,
         fields,

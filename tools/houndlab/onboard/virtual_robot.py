@@ -1,42 +1,162 @@
-"""The firmware on a board whose clock and instruments arrive on standard input, one JSON line a tick."""
+"""The whole firmware over a virtual board. The host sends the clock and the wires' state, one tick a time.
 
+Each request is five digits of length and that much JSON; each reply is a line of JSON.
+"""
+
+import gc
 import json
+import os
 import sys
+import time
 
-from houndbot.mqtt import MqttLink
+from houndbot import main as firmware
+from houndbot.pilot import Pilot
 from houndbot.robot import Robot
-from houndcore.messages import downlink_topic, uplink_topic
+from houndbot.safety import SafetyGate
+from houndbot.wiring import Wiring
+from houndcore.signing import TAG_BYTES, Signer
+from houndsim.board.machine import Machine
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_disarm = SafetyGate.disarm
+
+# To prove that the scenarios can fail: each failsafe, and the stand-in that removes it.
+_REMOVALS = {
+    "pre-arm": (SafetyGate, "failures", lambda *_: []),
+    "low battery": (SafetyGate, "_low_battery", lambda *_: ""),
+    "stuck": (SafetyGate, "_stuck", lambda *_: ""),
+    "disagreement": (SafetyGate, "_disagreement", lambda *_: ""),
+    "breach": (SafetyGate, "_breached", lambda *_: ""),
+    "stale position": (SafetyGate, "_blind", lambda *_: ""),
+    "fence": (SafetyGate, "_at_fence", lambda *_: ""),
+    "obstacle": (SafetyGate, "_obstacle", lambda *_: ""),
+    "stop": (SafetyGate, "disarm", lambda gate, reason: reason == "stop" or _disarm(gate, reason)),
+    "crash": (SafetyGate, "disarm", lambda gate, reason: reason == "crash" or _disarm(gate, reason)),
+    "boot": (
+        SafetyGate,
+        "disarm",
+        lambda gate, reason: gate.arm(0) if reason == "boot" else _disarm(gate, reason),
+    ),
+    "link loss": (Pilot, "_lose_link", lambda *_: None),
+    "freshness": (Robot, "_is_fresh", lambda *_: True),
+    "signature": (Signer, "verified", lambda _, payload: payload[:-TAG_BYTES]),
+    "watchdog": (Machine, "has_timed_out", lambda _: False),
+}
 
 
-class PipedHardware:
-    def __init__(self) -> None:
-        self.inputs: list = []
-        self.wheels = (0.0, 0.0)
+class CountedLink:
+    """Counts what passes, so that simulated time can wait for the real network."""
 
-    def pose(self) -> tuple:
-        return tuple(self.inputs[1:4])
+    def __init__(self, link: "Any") -> None:
+        self._link = link
+        self.mqtt = getattr(link, "mqtt", None)
+        self._arrived: list = []
+        self.sent = self.dropped = 0
 
-    def gas(self) -> float:
-        return self.inputs[4]
+    def send(self, payload: bytes) -> bool:
+        accepted = self._link.send(payload)
+        self.sent += accepted
+        return accepted
 
-    def wind(self) -> tuple:
-        return tuple(self.inputs[5:7])
+    def poll(self, _now_ms: int) -> list:
+        arrived, self._arrived = self._arrived, []
+        return arrived
 
-    def drive(self, left_mps: float, right_mps: float) -> None:
-        self.wheels = (left_mps, right_mps)
+    def catch_up(self, now_ms: int, expected: int, patience: int) -> None:
+        for attempt in range(patience + 1):
+            self._arrived += self._link.poll(now_ms)
+            mqtt = self.mqtt
+            if not mqtt or not (mqtt.is_connecting() or (mqtt.connected and len(self._arrived) < expected)):
+                break
+            time.sleep(0.0001 if attempt < 20 else 0.001)
+        self.dropped = self._link.dropped
+
+
+class Bench:
+    def __init__(self, setup: dict) -> None:
+        self._setup = setup
+        self._link: Any = None
+        self._boots = self._earlier_readings = 0
+        self.robot: Any = None
+        self.boot(Machine.PWRON_RESET)
+
+    def boot(self, cause: int) -> None:
+        """As after a power cut: nothing is saved, and every pin floats low."""
+        setup = self._setup
+        self.close()
+        self._boots += 1
+        self.machine = Machine(setup["is_pico"], setup["chips"], cause, setup["first_tick"])
+        wiring = Wiring(self.machine, setup["config"]["i2c"])
+        network = __import__("network") if setup["real_wifi"] else self.machine
+        self._link = CountedLink(firmware.make_link(setup["config"]["link"], wiring, network))
+        self.robot = firmware.make_robot(setup["config"], wiring, self._link, setup["folder"])
+        self._clock = firmware.Clock(self.machine)
+        self._restart_ms = None
+
+    def close(self) -> None:
+        if self.robot:
+            self._earlier_readings += self.robot.backlog.seq + self.robot.backlog.refused
+            if self._link.mqtt:
+                self._link.mqtt.close(0)
+        self.robot = self._link = None
+        gc.collect()
+
+    def tick(self, request: dict) -> list:
+        machine = self.machine
+        if (
+            request.get("power_cut")
+            or machine.has_timed_out()
+            or (self._restart_ms or 1e18) <= machine.now_ms
+        ):
+            self.boot(Machine.PWRON_RESET if request.get("power_cut") else Machine.WDT_RESET)
+            machine = self.machine
+        machine.apply(request["ms"], request)
+        link, now_ms = self._link, self._clock.now_ms()
+        link.sent = 0
+        if not request.get("hung") and self._restart_ms is None:
+            link.catch_up(now_ms, request.get("expected", 0), request["patience"])
+            try:
+                self.robot.step(now_ms)
+            except RuntimeError as error:  # the injected kind; the pins stay as the firmware left them
+                firmware.note_crash(self._setup["folder"], error)
+                self._restart_ms = machine.now_ms + 500
+        heap = None
+        if request.get("heap") and hasattr(gc, "mem_alloc"):
+            gc.collect()
+            heap = gc.mem_alloc()
+        backlog, radio, machine.transmitted = self.robot.backlog, machine.transmitted.hex(), b""
+        levels = [machine.levels.get(pin, 0) for pin in self._setup["motor_pins"]]
+        readings = self._earlier_readings + backlog.seq + backlog.refused
+        return [levels, link.sent, readings, self._boots, radio, machine.misuse[:1], heap]
+
+
+def _request() -> dict:
+    size = sys.stdin.buffer.read(5)
+    return json.loads(sys.stdin.buffer.read(int(size.decode()))) if size else {}
+
+
+def _empty(folder: str) -> None:
+    try:
+        for name in os.listdir(folder):
+            os.remove(folder + "/" + name)
+    except OSError:
+        pass
 
 
 def main() -> None:
-    config = json.loads(sys.stdin.readline())
-    fleet, name = config["fleet"], config["name"]
-    topics = uplink_topic(fleet, name), downlink_topic(fleet, name)
-    link = MqttLink(config["host"], config["port"], fleet + "-" + name, *topics)
-    hardware = PipedHardware()
-    robot = Robot(hardware, link, config["speed_mps"], config["boot"])
-    while line := sys.stdin.readline():
-        hardware.inputs = json.loads(line)
-        robot.step(hardware.inputs[0])
-        print(json.dumps([hardware.wheels, robot.sent_seq, robot.command_seq, sys.implementation.name]))
+    print(json.dumps([sys.implementation.name, sys.platform]))
+    setup = _request()
+    if setup["without"]:
+        setattr(*_REMOVALS[setup["without"]])
+    _empty(setup["folder"] + "/backlog")
+    bench = Bench(setup)
+    while request := _request():
+        print(json.dumps(bench.tick(request)))
+    bench.close()
 
 
-main()
+if __name__ == "__main__":
+    main()

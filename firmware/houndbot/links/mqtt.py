@@ -5,13 +5,13 @@ import select
 import socket
 import struct
 
-from houndcore.messages import MAX_BYTES
+from houndcore.messages import MAX_BYTES, downlink_topic, uplink_topic
 
 _KEEPALIVE_S = 10
 _PING_MS = 2000
 _SILENCE_MS = 6000
 _RETRY_MS = 500
-_MAX_QUEUED_BYTES = 4096
+_MAX_QUEUED_BYTES = 1536
 _MAX_PACKET_BYTES = MAX_BYTES + 128
 _NOT_YET = (errno.EAGAIN, errno.EINPROGRESS)
 
@@ -28,14 +28,16 @@ def _packet(first_byte: int, body: bytes) -> bytes:
 
 
 class MqttLink:
-    def __init__(self, host: str, port: int, client_id: str, uplink: str, downlink: str) -> None:
-        # Resolved once, before the control loop starts: name look-ups block.
-        self._address = socket.getaddrinfo(host, port, socket.AF_INET, socket.SOCK_STREAM)[0][-1]
-        self._hello = _packet(
-            0x10, _text("MQTT") + struct.pack(">BBH", 4, 0x02, _KEEPALIVE_S) + _text(client_id)
-        )
-        self._subscribe = _packet(0x82, b"\x00\x01" + _text(downlink) + b"\x00")
-        self._uplink = _text(uplink)
+    def __init__(self, config: dict) -> None:
+        # The host is a numeric address: a name look-up would block.
+        found = socket.getaddrinfo(config["host"], config["port"], socket.AF_INET, socket.SOCK_STREAM)
+        self._address = found[0][-1]
+        fleet, name, password = config["fleet"], config["name"], config["password"]
+        flags, login = (0xC2, _text(config["username"]) + _text(password)) if password else (0x02, b"")
+        header = _text("MQTT") + struct.pack(">BBH", 4, flags, _KEEPALIVE_S)
+        self._hello = _packet(0x10, header + _text(fleet + "-" + name) + login)
+        self._subscribe = _packet(0x82, b"\x00\x01" + _text(downlink_topic(fleet, name)) + b"\x00")
+        self._uplink = _text(uplink_topic(fleet, name))
         self._socket: socket.socket | None = None
         self._poller = select.poll()
         self._outgoing = self._incoming = b""
@@ -43,10 +45,17 @@ class MqttLink:
         self.connected = False
         self.dropped = 0
 
+    def is_connecting(self) -> bool:
+        return self._socket is not None and not self.connected
+
     def send(self, payload: bytes) -> bool:
         if not self.connected or len(self._outgoing) > _MAX_QUEUED_BYTES:
             return False
         self._outgoing += _packet(0x30, self._uplink + payload)
+        try:
+            self._write()
+        except OSError:
+            pass  # the next poll meets the same error, and deals with it
         return True
 
     def poll(self, now_ms: int) -> list[bytes]:
@@ -65,19 +74,22 @@ class MqttLink:
             return self._parse()
         except OSError as error:
             if error.errno not in _NOT_YET:
-                self._close(now_ms)
+                self.close(now_ms)
             return []
 
     def _open(self, now_ms: int) -> None:
         self._socket = socket.socket(socket.AF_INET, socket.SOCK_STREAM)
         self._socket.setblocking(False)
-        self._socket.setsockopt(6, 1, 1)  # TCP_NODELAY, which not every port names
         self._poller.register(self._socket, select.POLLIN | select.POLLOUT)
+        try:
+            self._socket.setsockopt(6, 1, 1)  # TCP_NODELAY, which not every port names or has
+        except OSError:
+            pass
         self._outgoing, self._incoming, self._to_skip = self._hello, b"", 0
         self._heard_ms = now_ms
         self._socket.connect(self._address)
 
-    def _close(self, now_ms: int) -> None:
+    def close(self, now_ms: int) -> None:
         if self._socket is not None:
             self._poller.unregister(self._socket)
             self._socket.close()
@@ -89,14 +101,19 @@ class MqttLink:
         for _, events in self._poller.poll(0):
             if events & (select.POLLERR | select.POLLHUP):
                 raise OSError(errno.ECONNRESET)
-            if events & select.POLLOUT and self._outgoing:
-                self._outgoing = self._outgoing[connection.send(self._outgoing) :]
+            if events & select.POLLOUT:
+                self._write()
             if events & select.POLLIN:
                 data = connection.recv(1024)
-                if not data:
+                if data == b"":  # None, from some ports, means nothing yet
                     raise OSError(errno.ECONNRESET)
-                self._incoming += data
-                self._heard_ms = now_ms
+                if data:
+                    self._incoming += data
+                    self._heard_ms = now_ms
+
+    def _write(self) -> None:
+        if self._socket and self._outgoing:
+            self._outgoing = self._outgoing[self._socket.send(self._outgoing) or 0 :]
 
     def _parse(self) -> list[bytes]:
         payloads = []
@@ -128,6 +145,8 @@ class MqttLink:
                 raise OSError(errno.ECONNREFUSED)
             self._outgoing += self._subscribe
         elif first_byte == 0x90:
+            if body[2:] == b"\x80":
+                raise OSError(errno.ECONNREFUSED)
             self.connected = True
         elif first_byte == 0x30 and len(body) >= 2:
             payloads.append(body[2 + (body[0] << 8 | body[1]) :])

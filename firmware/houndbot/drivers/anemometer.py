@@ -1,0 +1,18 @@
+"""What anemometers share. The value is (speed_mps, angle_deg, from the bow?, apparent?)."""
+
+from houndbot.drivers.lines import LineSensor
+
+_FROZEN_MS = 30000
+
+
+class Anemometer(LineSensor):
+    _last: tuple = ()
+    _changed_ms = 0
+
+    def measured(self, now_ms: int, value: tuple) -> None:
+        if value != self._last or not value[0]:  # cups do stand still in a calm
+            self._last, self._changed_ms = value, now_ms
+        if now_ms - self._changed_ms > _FROZEN_MS:
+            self.fail("frozen")
+        else:
+            self.report(now_ms, value)

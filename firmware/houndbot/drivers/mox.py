@@ -1,0 +1,37 @@
+"""An analog metal-oxide sensor (TGS, MiCS, MQ) with its load resistor and level-shifting divider."""
+
+from houndbot.drivers.gas import AnalogGasSensor
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from houndbot.wiring import Wiring
+
+_OPEN_RATIO = 30.0
+_SHORT_RATIO = 0.002
+
+
+class Driver(AnalogGasSensor):
+    """Inverts Rs/R0 = A·ppm^B. The curve reads `air_ppm` in clean air, so that is the zero."""
+
+    def __init__(self, wiring: "Wiring", config: dict) -> None:
+        super().__init__(wiring, config)
+        self.usual_zero = config["air_ppm"]
+
+    def siemens(self, volts: float) -> float:
+        """1/Rs, from the currents at the node that sensor, load and divider share."""
+        config = self.config
+        top_ohm, bottom_ohm = config["divider_ohm"] or (0.0, 1e12)
+        node_v = volts * (top_ohm + bottom_ohm) / bottom_ohm
+        across_v = config["supply_v"] - node_v
+        divider_a = volts / bottom_ohm
+        if config["load_to"] == "ground":
+            return (node_v / config["load_ohm"] + divider_a) / across_v if across_v > 0.05 else 1.0
+        return (across_v / config["load_ohm"] - divider_a) / node_v if node_v > 0.05 else 1.0
+
+    def convert(self, volts: float) -> float | str:
+        relative = self.siemens(volts) * self.config["air_ohm"]
+        if relative < 1 / _OPEN_RATIO:
+            return "open"
+        if relative > 1 / _SHORT_RATIO:
+            return "shorted"
+        return self.usual_zero * relative ** (-1 / self.config["exponent"])

@@ -1,0 +1,34 @@
+"""Framed messages over a serial cable or radio."""
+
+from houndcore.framing import Deframer, frame
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_BURST_BYTES = 1100  # the longest frame; the UART's buffer is larger, so a write never waits
+
+
+class SerialLink:
+    """Sends no faster than the radio carries: a queue inside the radio would make every message late."""
+
+    def __init__(self, uart: "Any", bytes_per_s: int) -> None:
+        self._uart, self._bytes_per_s = uart, bytes_per_s
+        self._deframer = Deframer()
+        self._allowance = _BURST_BYTES
+        self._polled_ms = self.dropped = 0
+
+    def send(self, payload: bytes) -> bool:
+        data = frame(payload)
+        if len(data) > self._allowance:
+            return False
+        self._allowance -= len(data)
+        self._uart.write(data)
+        return True
+
+    def poll(self, now_ms: int) -> list[bytes]:
+        earned = (now_ms - self._polled_ms) * self._bytes_per_s // 1000
+        self._allowance, self._polled_ms = min(_BURST_BYTES, self._allowance + earned), now_ms
+        payloads = self._deframer.feed(self._uart.read(1024) or b"")
+        self.dropped = self._deframer.dropped
+        return payloads

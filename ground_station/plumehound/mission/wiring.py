@@ -1,0 +1,203 @@
+"""Which pins a robot uses, and every reason why it could not work as described."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+from plumehound.mission.boards import BOARDS
+from plumehound.mission.parts import INVISIBLE_TO_PID, MOX, RESPONSE_FACTORS, SGP
+from plumehound.mission.robots import Robot
+from plumehound.mission.schema import Mission
+
+BACKLOG_S = 1800
+MAX_ONBOARD_CORNERS = 64
+# Whole frames, as measured by the protocol's tests.
+READING_BYTES, STATUS_BYTES, COMMAND_BYTES, BELIEF_BYTES_PER_S = 62, 190, 52, 40
+_RADIO_LOAD = 0.6  # the rest is for resending
+_FIRMWARE_KB = 440  # two versions, in whole flash blocks
+_MOTOR_PINS = ("motor_enable", "left_in1", "left_in2", "right_in1", "right_in2", "left_pwm", "right_pwm")
+
+
+def uses_gnss(mission: Mission, robot: Robot) -> bool:
+    return robot.position.kind == "gnss" or (robot.position.kind is None and mission.origin is not None)
+
+
+def serial_devices(mission: Mission, robot: Robot) -> list[str]:
+    fitted = {
+        "wind": robot.wind.kind != "none",
+        "gnss": uses_gnss(mission, robot),
+        "heading": robot.heading.kind == "bno08x",
+        "radio": robot.radio is not None,
+    }
+    return [name for name, is_fitted in fitted.items() if is_fitted]
+
+
+def pins_in_use(mission: Mission, robot: Robot) -> dict[str, int]:
+    board, sensor = BOARDS[robot.board], robot.sensor
+    defaults = dict(board.pins)
+    for device, (tx, rx) in zip(serial_devices(mission, robot), board.uart_pins, strict=False):
+        defaults |= {f"{device}_tx": tx, f"{device}_rx": rx}
+    gas_input = "i2c" if sensor.fitted_part in SGP else sensor.input
+    has_i2c = gas_input != "adc" or robot.battery.input == "ads1115" or robot.heading.kind == "bno055"
+    needed = (
+        dict.fromkeys(("sda", "scl"), has_i2c)
+        | dict.fromkeys(("trigger", "echo"), robot.range.kind != "none")
+        | dict.fromkeys(("left_pwm", "right_pwm"), robot.drive.kind == "tb6612")
+        | {"gas_adc": gas_input == "adc", "battery_adc": robot.battery.input == "adc"}
+    )
+    chosen: dict[str, int] = {**robot.pins}
+    return {name: chosen.get(name, pin) for name, pin in defaults.items() if needed.get(name, True)}
+
+
+def radio_bytes_per_s(mission: Mission, reading_hz: float) -> float:
+    """Both directions, since radios share the air."""
+    commands = COMMAND_BYTES * mission.link.command_hz + BELIEF_BYTES_PER_S
+    return READING_BYTES * reading_hz + STATUS_BYTES + commands
+
+
+def wiring_problems(mission: Mission) -> list[str]:
+    """Each as "key: what is wrong; what would work"."""
+    checks = (_pins, _analog_pins, _buses, _sensor, _battery, _motion, _telemetry)
+    problems = [
+        f"robots.{name}.{problem}"
+        for name, robot in mission.robots.items()
+        for check in checks
+        for problem in check(mission, robot)
+    ]
+    for (a, first), (b, second) in combinations(mission.robots.items(), 2):
+        if first.radio and second.radio and first.radio.port == second.radio.port:
+            problems.append(f"robots.{b}.radio.port: {a} has the same port; give each robot its own radio")
+    corners = sum(map(len, [mission.area.polygon_m, *mission.area.keep_outs_m]))
+    if corners > MAX_ONBOARD_CORNERS:
+        problems.append(
+            f"area: {corners} corners are more than a robot can check each control period; "
+            f"simplify the outline and keep-outs to {MAX_ONBOARD_CORNERS} in all"
+        )
+    if all(robot.wind.kind == "none" for robot in mission.robots.values()):
+        problems.append('robots: none has an anemometer; set wind.kind to "nmea" or "trisonica" on one')
+    return problems
+
+
+def _spare(mission: Mission, robot: Robot, name: str) -> str:
+    board, taken = BOARDS[robot.board], set(pins_in_use(mission, robot).values())
+    usable = board.adc if name.endswith("_adc") else board.gpio
+    free = [pin for pin in usable if pin not in taken and pin not in board.straps]
+    free = free if name.endswith("_adc") else [pin for pin in free if pin not in board.input_only]
+    usual = pins_in_use(mission, robot.model_copy(update={"pins": {}}))[name]
+    if usual not in taken or (free and not (board.is_pico and name.endswith(("sda", "scl", "x")))):
+        return f"use GPIO {free[0] if usual in taken else usual}"
+    return "delete the pins table to use the wiring in docs/build-a-robot.md"
+
+
+def _pins(mission: Mission, robot: Robot) -> Iterator[str]:
+    board, pins = BOARDS[robot.board], pins_in_use(mission, robot)
+    for name, pin in pins.items():
+        is_input = name.endswith(("_rx", "_adc", "_a", "_b", "echo"))
+        sharers = [other for other, number in pins.items() if number == pin and other != name]
+        if pin not in board.gpio:
+            fault = f"the {board.title} has no free GPIO {pin}"
+        elif sharers and name in robot.pins:
+            fault = f"GPIO {pin} is shared with {sharers[0]}"
+        elif pin in board.input_only and not is_input:
+            fault = f"GPIO {pin} is an input only"
+        elif pin in board.straps and name in _MOTOR_PINS:
+            fault = f"GPIO {pin} changes level during boot and could turn a wheel"
+        else:
+            continue
+        yield f"pins.{name}: {fault}; {_spare(mission, robot, name)}"
+    for name in sorted(robot.pins.keys() - pins.keys()):
+        yield f"pins.{name}: no fitted device uses it; delete the line or fit the device"
+
+
+def _analog_pins(mission: Mission, robot: Robot) -> Iterator[str]:
+    board = BOARDS[robot.board]
+    for name, pin in pins_in_use(mission, robot).items():
+        if name.endswith("_adc") and pin not in board.adc + (board.adc2 if robot.radio else ()):
+            fault = "is on ADC2, which stops while Wi-Fi runs" if pin in board.adc2 else "has no ADC"
+            yield f'pins.{name}: GPIO {pin} {fault}; {_spare(mission, robot, name)}, or input = "ads1115"'
+
+
+def _buses(mission: Mission, robot: Robot) -> Iterator[str]:
+    board, pins, devices = BOARDS[robot.board], pins_in_use(mission, robot), serial_devices(mission, robot)
+    if len(devices) > len(board.uart_pins):
+        remedies = {"heading": 'heading.kind = "bno055"', "radio": "Wi-Fi instead of the radio"}
+        yield (
+            f"board: {', '.join(devices)} need {len(devices)} UARTs and the {board.title} has "
+            f"{len(board.uart_pins)} free; use {' and '.join(remedies[one] for one in devices[2:])}, "
+            'or wind.kind = "none" if a teammate has an anemometer'
+        )
+        return
+    if not board.is_pico:
+        return
+    if "sda" in pins and not (pins["sda"] % 2 == 0 and (pins["scl"] - pins["sda"]) % 4 == 1):
+        yield "pins.sda: sda and scl are not a pair of one I2C bus; use GPIO 2 and 3, or 20 and 21"
+    free = {0, 1}
+    for device in devices:
+        bus = board.uart_of_tx.get(pins[f"{device}_tx"])
+        if bus not in free or bus != board.uart_of_tx.get(pins[f"{device}_rx"] - 1):
+            tx, rx = board.uart_pins[min(free)]
+            yield f"pins.{device}_tx: tx and rx are not a pair of a free UART; use GPIO {tx} and {rx}"
+        free.discard(bus)
+    pwm = ("left_pwm", "right_pwm") if robot.drive.kind == "tb6612" else _MOTOR_PINS[1:5]
+    for a, b in combinations(pwm, 2):
+        if abs(pins[a] - pins[b]) == 16:
+            yield f"pins.{b}: GPIO {pins[b]} shares its PWM channel with {a}; {_spare(mission, robot, b)}"
+
+
+def _sensor(mission: Mission, robot: Robot) -> Iterator[str]:
+    sensor, gas, board = robot.sensor, mission.gas, BOARDS[robot.board]
+    if sensor.kind == "hits":
+        yield 'sensor.kind: "hits" exists only in studies; use "mox" or "pid"'
+    if sensor.kind == "pid" and sensor.input == "adc" and not board.is_pico:
+        yield f"sensor.input: the {board.title}'s own ADC cannot see a PID's 50 mV baseline; use \"ads1115\""
+    if sensor.kind == "pid" and gas.name in INVISIBLE_TO_PID:
+        yield f'sensor: a PID does not respond to {gas.name}; use part = "{INVISIBLE_TO_PID[gas.name]}"'
+    elif sensor.kind == "pid" and gas.name and not (gas.response_factor or gas.name in RESPONSE_FACTORS):
+        yield f"sensor: no response factor is known for {gas.name!r}; set gas.response_factor"
+    elif INVISIBLE_TO_PID.get(gas.name or "") == "tgs2611" and sensor.fitted_part in (*SGP, "tgs2602"):
+        yield f'sensor.part: the {sensor.fitted_part} does not respond to {gas.name}; use "tgs2611"'
+    top_ohm, bottom_ohm = sensor.divider_ohm or (0, 1)
+    highest_v = sensor.supply_v * bottom_ohm / (top_ohm + bottom_ohm)
+    if sensor.kind == "mox" and sensor.fitted_part in MOX and highest_v > 3.3:
+        yield (
+            f"sensor.divider_ohm: up to {highest_v:.1f} V would reach a 3.3 V input; "
+            f"use [{15_000 * (sensor.supply_v / 3 - 1):.0f}, 15000]"
+        )
+
+
+def _battery(_mission: Mission, robot: Robot) -> Iterator[str]:
+    battery, sensor = robot.battery, robot.sensor
+    if battery.input == "none":
+        return
+    limit_v = 3.25 if battery.input == "ads1115" else BOARDS[robot.board].adc_span_v[1]
+    if battery.full_v * battery.divider_ohm[1] / sum(battery.divider_ohm) > limit_v:
+        bottom_ohm = 1000 * int(90 * limit_v / (battery.full_v - limit_v))
+        yield f"battery.divider_ohm: a full battery overranges the input; use [100000, {bottom_ohm}]"
+    if battery.low_v >= 0.95 * battery.full_v:
+        yield f"battery.low_v: too near full_v to arm; for lithium cells use {battery.full_v * 3.3 / 4.2:.1f}"
+    on_one_chip = battery.input == sensor.input == "ads1115" and sensor.fitted_part not in SGP
+    if on_one_chip and battery.channel == sensor.channel:
+        yield f"battery.channel: shared with the gas sensor; use {(sensor.channel + 1) % 4}"
+
+
+def _motion(mission: Mission, robot: Robot) -> Iterator[str]:
+    if robot.speed_mps > robot.drive.top_speed_mps:
+        yield f"speed_mps: faster than the motors go; use at most {robot.drive.top_speed_mps}"
+    if robot.position.kind == "gnss" and not mission.origin:
+        yield 'position.kind: GNSS needs an [origin] table; add one, or use "odometry"'
+    if mission.failsafes.link_loss == "search" and not robot.onboard.search:
+        yield 'onboard.search: needed by failsafes.link_loss = "search"; set it to true, or use "hold"'
+
+
+def _telemetry(mission: Mission, robot: Robot) -> Iterator[str]:
+    rate_hz, board = mission.link.reading_hz, BOARDS[robot.board]
+    storable_hz = (board.storage_kb - _FIRMWARE_KB) * 1024 // 28 // BACKLOG_S
+    if rate_hz > storable_hz:
+        yield f"board: 30 minutes of readings do not fit its flash; use link.reading_hz = {storable_hz}"
+    if robot.radio and radio_bytes_per_s(mission, rate_hz) > (room := _RADIO_LOAD * robot.radio.bytes_per_s):
+        fitting_hz = int((room - radio_bytes_per_s(mission, 0)) / READING_BYTES)
+        needed = radio_bytes_per_s(mission, rate_hz) / _RADIO_LOAD
+        faster = f"Wi-Fi, or a link of at least {8 * needed:.0f} bit/s in the air and {10 * needed:.0f} baud"
+        yield (
+            f"radio: the telemetry needs {needed:.0f} bytes/s and it carries {robot.radio.bytes_per_s:.0f}; "
+            f"use {f'link.reading_hz = {fitting_hz}' if fitting_hz >= 1 else faster}"
+        )

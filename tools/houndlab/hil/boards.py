@@ -1,0 +1,78 @@
+"""The host's end of a board that runs `onboard/virtual_robot.py`."""
+
+import json
+import os
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from houndlab.runtimes import Runtime
+
+SCRIPT = Path(__file__).parents[1] / "onboard" / "virtual_robot.py"
+
+
+@dataclass
+class Console:
+    reader: IO[bytes]
+    writer: IO[bytes]
+    folder: str  # the board's place for its backlog
+    is_real: bool = False
+
+    def tell(self, request: dict[str, Any]) -> None:
+        text = json.dumps(request, separators=(",", ":")).encode()
+        self.writer.write(b"%05d%s" % (len(text), text))
+        self.writer.flush()
+
+    def listen(self) -> list[Any]:
+        line = self.reader.readline()
+        if line.startswith(b"["):
+            return json.loads(line)
+        try:
+            while more := self.reader.readline():
+                line += more
+        except OSError:  # how a pty ends
+            pass
+        raise RuntimeError(f"The firmware stopped: {line.decode(errors='replace')}")
+
+
+Board = Callable[[], AbstractContextManager[Console]]
+
+
+@contextmanager
+def piped_board(runtime: Runtime) -> Iterator[Console]:
+    with _process(runtime, subprocess.PIPE) as (process, folder):
+        assert process.stdin and process.stdout
+        yield Console(process.stdout, process.stdin, folder)
+
+
+@contextmanager
+def pty_board(runtime: Runtime) -> Iterator[Console]:
+    """Behind a pseudo-terminal, as a real board is behind its serial port."""
+    import tty
+
+    ours, theirs = os.openpty()
+    tty.setraw(theirs)
+    with _process(runtime, theirs) as (_, folder), open(ours, "rb") as reader:
+        os.close(theirs)
+        with open(ours, "wb", closefd=False) as writer:
+            yield Console(reader, writer, folder)
+
+
+@contextmanager
+def _process(runtime: Runtime, stream: int) -> Iterator[tuple[subprocess.Popen[bytes], str]]:
+    # In a session of its own, so that Ctrl-C reaches only the host, which then shuts down in order.
+    with (
+        tempfile.TemporaryDirectory(prefix="plumehound-board-") as folder,
+        subprocess.Popen(
+            [*runtime.command, SCRIPT], stdin=stream, stdout=stream, stderr=subprocess.STDOUT,
+            env=runtime.environment(), start_new_session=True,
+        ) as process,
+    ):  # fmt: skip
+        try:
+            yield process, folder
+        finally:
+            process.kill()

@@ -1,0 +1,1 @@
+"""A virtual board: pins, buses and chips beneath the real drivers. Runs on MicroPython and CPython."""

@@ -1,0 +1,204 @@
+"""Stand-ins for MicroPython's `machine`, `network` and `time`. They never touch a real pin."""
+
+import errno
+
+from houndsim.board.chips import KINDS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_TICKS = 1 << 30
+
+
+class _Part:
+    board: "Machine"
+
+
+class _Pin(_Part):
+    IN, OUT, IRQ_RISING = 0, 1, 8
+
+    def __init__(self, number: int, mode: int = 0, value: int | None = None) -> None:
+        self.number = number
+        if value is not None:
+            self.value(value)
+
+    def value(self, level: int | None = None) -> int:
+        if level is not None:
+            self.board.levels[self.number] = int(level)
+        return self.board.levels.get(self.number, 0)
+
+    def irq(self, handler: "Any", trigger: int, hard: bool) -> None:
+        self.board.handlers[self.number] = handler
+
+
+class _Pwm(_Part):
+    def __init__(self, pin: _Pin, freq: int, duty_u16: int = 32768) -> None:  # older ports start at half
+        self._number = pin.number
+        self.duty_u16(duty_u16)
+
+    def duty_u16(self, duty: int) -> None:
+        if not 0 <= duty <= 65535:
+            raise ValueError("duty out of range")
+        self.board.levels[self._number] = duty / 65535
+
+
+class _PicoAdc(_Part):
+    def __init__(self, pin: _Pin) -> None:
+        self._key = str(pin.number)
+
+    def read_u16(self) -> int:
+        return min(4095, int(self.board.inputs["volts"][self._key] / 3.3 * 4096)) * 65535 // 4095
+
+
+class _Esp32Adc(_PicoAdc):
+    ATTN_11DB = 3
+    _top_v = 1.1
+
+    def atten(self, level: int) -> None:
+        self._top_v = 3.15 if level == self.ATTN_11DB else 1.1
+
+    def read_uv(self) -> int:
+        return 1000 * round(1000 * max(0.142, min(self._top_v, self.board.inputs["volts"][self._key])))
+
+
+class _I2c(_Part):
+    def __init__(self, bus: int, **_settings: object) -> None:
+        pass
+
+    def _chip(self, address: int) -> "Any":
+        if address not in self.board.chips:
+            raise OSError(errno.ENODEV)
+        return self.board.chips[address]
+
+    def writeto(self, address: int, data: bytes) -> None:
+        self._chip(address).write(data)
+
+    def writeto_mem(self, address: int, register: int, data: bytes) -> None:
+        self.writeto(address, bytes((register,)) + data)
+
+    def readfrom(self, address: int, size: int) -> bytes:
+        return self._chip(address).read(None, size)
+
+    def readfrom_mem(self, address: int, register: int, size: int) -> bytes:
+        return self._chip(address).read(register, size)
+
+
+class _Uart(_Part):
+    def __init__(self, bus: int, rx: _Pin, rxbuf: int = 256, **_settings: object) -> None:
+        self._room, self._waiting = rxbuf, b""
+        self.board.uarts[str(rx.number)] = self
+
+    def arrive(self, data: bytes) -> None:
+        self._waiting = (self._waiting + data)[: self._room]
+
+    def read(self, size: int) -> bytes | None:
+        data, self._waiting = self._waiting[:size], self._waiting[size:]
+        return data or None
+
+    def write(self, data: bytes) -> None:
+        self.board.transmitted += data
+
+
+class _Encoder(_Part):
+    def __init__(self, index: int, a: _Pin, b: _Pin) -> None:
+        self._number = a.number
+
+    def value(self) -> int:
+        return self.board.counts.get(self._number, 0)
+
+
+class _Watchdog(_Part):
+    def __init__(self, timeout: int) -> None:
+        self._timeout_ms = timeout
+        self.feed()
+
+    def feed(self) -> None:
+        self.board.reset_at_ms = self.board.now_ms + self._timeout_ms
+
+
+class _Wlan(_Part):
+    """Joins half a second after `connect`, if the router is there then, and never rejoins by itself."""
+
+    PM_NONE = 0
+    _joined_ms = None
+
+    def __init__(self, interface: int) -> None:
+        pass
+
+    def active(self, _on: bool) -> None:
+        pass
+
+    def config(self, pm: int) -> None:
+        pass
+
+    def connect(self, _name: str, _password: str) -> None:
+        self._joined_ms = self.board.now_ms + 500
+        if not self._router():
+            raise OSError("wrong password")  # as misleading as the real drivers
+
+    def disconnect(self) -> None:
+        self._joined_ms = None
+
+    def isconnected(self) -> bool:
+        return self._router() and self._joined_ms is not None and self.board.now_ms >= self._joined_ms
+
+    def _router(self) -> bool:
+        if "wifi" in self.board.inputs.get("faults", ()):
+            self._joined_ms = None
+            return False
+        return True
+
+
+class Machine:
+    """One board from reset. `chips` lists [kind, address]; `apply` brings in the outside world."""
+
+    PWRON_RESET, WDT_RESET, STA_IF = 1, 3, 0
+
+    def __init__(self, is_pico: bool, chips: list, cause: int = 1, first_tick: int = 0) -> None:
+        self.now_ms = 0
+        self.reset_at_ms: int | None = None
+        self.inputs: dict = {}
+        self.levels: dict = {}
+        self.handlers: dict = {}
+        self.counts: dict = {}
+        self.uarts: dict = {}
+        self.misuse: list = []
+        self.transmitted = b""
+        self.chips = {address: KINDS[kind](self, kind) for kind, address in chips}
+        self._cause, self._first_tick = cause, first_tick
+        parts = {"Pin": _Pin, "PWM": _Pwm, "I2C": _I2c, "UART": _Uart, "WDT": _Watchdog, "WLAN": _Wlan}
+        parts.update({"ADC": _PicoAdc} if is_pico else {"ADC": _Esp32Adc, "Encoder": _Encoder})
+        for name, part in parts.items():
+            setattr(self, name, type(name, (part,), {"board": self}))
+
+    def apply(self, elapsed_ms: int, inputs: dict) -> None:
+        self.now_ms += elapsed_ms
+        self.inputs = inputs
+        for pin, text in inputs.get("uart", {}).items():
+            self.uarts[pin].arrive(bytes.fromhex(text))
+        for a, b, pulses in inputs.get("encoders", ()):
+            self.counts[a] = self.counts.get(a, 0) + pulses
+            self.levels[b] = int(pulses < 0)
+            for _ in range(abs(pulses) if a in self.handlers else 0):
+                self.handlers[a](None)
+        if "echo" in inputs:
+            self.levels[inputs["echo"][0]] = int(inputs["echo"][1] == "high")
+
+    def time_pulse_us(self, pin: _Pin, level: int, timeout_us: int) -> int:
+        number, pulse_us = self.inputs["echo"]
+        if pin.number != number or pulse_us is None:
+            return -2
+        return pulse_us if pulse_us <= timeout_us else -1
+
+    def has_timed_out(self) -> bool:
+        return self.reset_at_ms is not None and self.now_ms >= self.reset_at_ms
+
+    def reset_cause(self) -> int:
+        return self._cause
+
+    def ticks_ms(self) -> int:
+        return (self._first_tick + self.now_ms) % _TICKS
+
+    def ticks_diff(self, later: int, earlier: int) -> int:
+        return (later - earlier + _TICKS // 2) % _TICKS - _TICKS // 2
