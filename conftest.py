@@ -16,6 +16,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    bench = parser.getgroup("HIL bench")
+    bench.addoption("--port", help="run hil_tests on the real board at this serial port")
+    bench.addoption("--mission", default="mission.toml", help="describes that board and its Wi-Fi")
+    bench.addoption("--robot", help="which robot of the mission it is")
+    bench.addoption("--real-time", action="store_true", help="follow the clock instead of lockstep")
+    bench.addoption("--long", action="store_true", help="also run the soak and the long outage")
+
+
 def missing(what):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not available")
 

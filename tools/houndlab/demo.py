@@ -47,7 +47,7 @@ def run_demo(options: DemoOptions, progress: Progress) -> DemoResult:
         fleet=f"demo-{secrets.token_hex(4)}",
         failsafes={"link_loss": "search" if goes_alone else "hold"},
     )
-    setup = Setup(partial(piped_board, firmware_runtime(progress)), options.broker)
+    setup = Setup(partial(piped_board, firmware_runtime(progress)), broker=options.broker)
     options.folder.mkdir(parents=True, exist_ok=True)
     warm_up(scenario.mission, progress)
     log_path = options.folder / f"{time.strftime('%Y%m%d-%H%M%S')}-{scenario.mission.fleet}.mcap"

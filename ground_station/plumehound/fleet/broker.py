@@ -27,7 +27,7 @@ def free_port() -> int:
 
 class FleetPassword(BaseAuthPlugin):
     @dataclass
-    class Config:
+    class Config(BaseAuthPlugin.Config):
         password: str = field(default="", repr=False)
 
     async def authenticate(self, *, session: Session) -> bool:

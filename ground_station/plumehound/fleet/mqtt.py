@@ -31,6 +31,7 @@ class MqttLink:
         self._client.on_socket_open = _send_at_once
         self._client.on_message = self._queue
         self._client.suppress_exceptions = True
+        self._client.disable_logger()
 
     def __enter__(self) -> Self:
         where = "The broker at {}:{}".format(*self._address)

@@ -156,7 +156,7 @@ def _seeker(mission: Mission, name: str) -> Config | None:
         "recovery_s": recovery_s,
         "confirm_radius_m": mission.confirm_radius_m,
         "particles": robot.onboard.particles,
-        "policy": robot.onboard.policy,
+        "policy": mission.policy,
         "speed_mps": robot.speed_mps,
         "margin_m": mission.area.margin_m,
         "seed": zlib.crc32(name.encode()) >> 17,

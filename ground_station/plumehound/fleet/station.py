@@ -47,7 +47,7 @@ class Station:
         self.on_reading: Callable[[Reading], None] = lambda _: None
         self.log_error: OSError | None = None  # while set, nothing is acknowledged
         self._log = log
-        self._members = {
+        self.members = {
             name: Member(Signer(robot_key(fleet_key, mission.fleet, name)), mission.failsafes.link_loss_s)
             for name in mission.robots
         }
@@ -74,11 +74,11 @@ class Station:
         return RobotView(name=robot, order=member.order, **fields, **live)
 
     def views(self, now_s: float) -> dict[str, RobotView]:
-        return {name: self.view(name, now_s) for name in self._members}
+        return {name: self.view(name, now_s) for name in self.members}
 
     @property
     def unconfirmed_stops(self) -> list[str]:
-        return [name for name, member in self._members.items() if member.order == "stop"]
+        return [name for name, member in self.members.items() if member.order == "stop"]
 
     # What the operator does. Orders to move reach only robots that are armed or arming.
 
@@ -114,7 +114,7 @@ class Station:
         self._order(robots, "hold")
 
     def recall(self, robots: Names = None) -> None:
-        for name in self._members if robots is None else robots:
+        for name in self.members if robots is None else robots:
             self._member(name)
             self._order([name], "go to", self.mission.robots[name].start_m)
 
@@ -131,11 +131,11 @@ class Station:
 
     def receive(self, robot: str, payload: bytes, now_s: float) -> None:
         """A bad message is counted in `dropped` and changes nothing else."""
-        if robot not in self._members:
+        if robot not in self.members:
             self.dropped["unknown robot"] += 1
         elif len(payload) > messages.MAX_BYTES:
             self.dropped["oversized"] += 1
-        elif (body := self._members[robot].signer.verified(payload)) is None:
+        elif (body := self.members[robot].signer.verified(payload)) is None:
             self.dropped["wrong signature"] += 1
         else:
             self.accept(robot, body, now_s)
@@ -151,14 +151,14 @@ class Station:
             self._take_readings(robot, message, body, now_s)
         elif message["kind"] != messages.STATUS:
             self.dropped["malformed"] += 1
-        elif self._members[robot].is_news(message, now_s):
+        elif self.members[robot].is_news(message, now_s):
             self._record(self._log.message, robot, "up", body, now_s)
-            self._members[robot].take_status(message, now_s)
+            self.members[robot].take_status(message, now_s)
         else:
             self.dropped["duplicate"] += 1
 
     def _take_readings(self, robot: str, message: Message, body: bytes, now_s: float) -> None:
-        member = self._members[robot]
+        member = self.members[robot]
         if member.status is None or (member.is_lost(now_s) and message["boot"] not in member.ledgers):
             self.dropped["before a status"] += 1  # not acknowledged, so it will come again
             return
@@ -190,10 +190,10 @@ class Station:
     def tick(self, now_s: float) -> list[tuple[str, bytes]]:
         """The (robot, payload) pairs to send now."""
         # A stop never waits behind a decision.
-        urgent = any(one.order == "stop" and one.due_s == -math.inf for one in self._members.values())
+        urgent = any(one.order == "stop" and one.due_s == -math.inf for one in self.members.values())
         if not urgent and not 0 <= now_s - self._decided_s < self.decide_period_s - 1e-6:
             self._decide(now_s)
-        due = {name: one for name, one in self._members.items() if now_s >= one.due_s - 1e-6}
+        due = {name: one for name, one in self.members.items() if now_s >= one.due_s - 1e-6}
         if not due:
             return []
         if self._record(self._log.flush):
@@ -215,8 +215,8 @@ class Station:
         return outgoing
 
     def _decide(self, now_s: float) -> None:
-        searching = {name: one for name, one in self._members.items() if one.order == "search"}
-        sent = {name: one for name, one in self._members.items() if one.order == "go to"}
+        searching = {name: one for name, one in self.members.items() if one.order == "search"}
+        sent = {name: one for name, one in self.members.items() if one.order == "go to"}
         self._decided_s = now_s
         estimate = self.search.estimate()
         self._record(self._log.estimate, estimate, now_s)
@@ -229,10 +229,10 @@ class Station:
                 self.view(name, now_s).position_m or one.start_m for name, one in self.mission.robots.items()
             ]
             targets = [
-                one.target_m or place for one, place in zip(self._members.values(), places, strict=True)
+                one.target_m or place for one, place in zip(self.members.values(), places, strict=True)
             ]
             routed = self._navigator.waypoints(np.array(places, float), np.array(targets, float), 5.0)
-            self._send_on(sent, dict(zip(self._members, map(tuple, routed.tolist()), strict=True)))
+            self._send_on(sent, dict(zip(self.members, map(tuple, routed.tolist()), strict=True)))
 
     @staticmethod
     def _send_on(members: dict[str, Member], waypoints: dict[str, Point]) -> None:
@@ -241,7 +241,7 @@ class Station:
 
     def _seeding(self, robot: str, now_s: float) -> list[Message]:
         """The belief, now and then, for a robot that may have to search alone."""
-        member = self._members[robot]
+        member = self.members[robot]
         wanted = member.order == "alone" or (
             member.order == "search" and self.mission.failsafes.link_loss == "search"
         )
@@ -280,9 +280,9 @@ class Station:
         return float(position_m[0]), float(position_m[1])
 
     def _member(self, robot: str) -> Member:
-        if robot not in self._members:
-            raise InputError(f"Unknown robot {robot!r}; the mission has {', '.join(self._members)}.")
-        return self._members[robot]
+        if robot not in self.members:
+            raise InputError(f"Unknown robot {robot!r}; the mission has {', '.join(self.members)}.")
+        return self.members[robot]
 
     def _chosen(self, robots: Names) -> list[Member]:
-        return list(self._members.values() if robots is None else map(self._member, robots))
+        return list(self.members.values() if robots is None else map(self._member, robots))

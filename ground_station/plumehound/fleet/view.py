@@ -36,7 +36,8 @@ class Failure:
     def __str__(self) -> str:
         facts = [self.status] if self.status not in ("", "ok", "none") else []
         if self.value is not None and self.limit is not None:
-            facts.append(f"{self.value:.4g} {_CHECKS.get(self.check, ('',))[0]}, limit {self.limit:.4g}")
+            unit = _CHECKS.get(self.check, ("",))[0]
+            facts.append(f"{round(self.value, 2):g} {unit}, limit {round(self.limit, 2):g}")
         return f"{self.check}: {', '.join(facts) or 'not confirmed'}; {self.remedy}"
 
 

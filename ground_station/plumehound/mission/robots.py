@@ -112,7 +112,6 @@ class Radio(Table):
 class Onboard(Table):
     search: StrictBool = True
     particles: Annotated[StrictInt, Field(ge=64, le=1024)] = 256
-    policy: Annotated[list[Annotated[StrictInt, Field(ge=0, le=255)]], Field(max_length=4096)] | None = None
 
 
 class Robot(Table):

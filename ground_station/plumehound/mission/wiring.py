@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator
 from itertools import combinations
+from pathlib import Path
 
+from plumehound.errors import InputError
 from plumehound.mission.boards import BOARDS
+from plumehound.mission.loading import load_mission
 from plumehound.mission.parts import INVISIBLE_TO_PID, MOX, RESPONSE_FACTORS, SGP
 from plumehound.mission.robots import Robot
 from plumehound.mission.schema import Mission
@@ -52,6 +55,13 @@ def radio_bytes_per_s(mission: Mission, reading_hz: float) -> float:
     """Both directions, since radios share the air."""
     commands = COMMAND_BYTES * mission.link.command_hz + BELIEF_BYTES_PER_S
     return READING_BYTES * reading_hz + STATUS_BYTES + commands
+
+
+def checked_mission(path: Path) -> Mission:
+    mission = load_mission(path)
+    if problems := wiring_problems(mission):
+        raise InputError("\n".join(f"{path}: {problem}." for problem in problems))
+    return mission
 
 
 def wiring_problems(mission: Mission) -> list[str]:

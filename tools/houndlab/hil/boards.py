@@ -20,7 +20,7 @@ class Console:
     reader: IO[bytes]
     writer: IO[bytes]
     folder: str  # the board's place for its backlog
-    is_real: bool = False
+    has_wifi: bool = False  # its own, not the model
 
     def tell(self, request: dict[str, Any]) -> None:
         text = json.dumps(request, separators=(",", ":")).encode()

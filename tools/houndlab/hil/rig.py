@@ -6,11 +6,13 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
+from paho.mqtt import publish
 
 from houndbot.robot import PERIOD_MS
+from houndcore.messages import uplink_topic
 from houndlab.hil.boards import Board, Console
 from houndlab.hil.channel import Channel, Packet
 from houndlab.hil.radio import VirtualRadio
@@ -45,8 +47,10 @@ def equipped(scenario: Scenario, robot_keys: dict[str, Any] | None = None, **key
 @dataclass(frozen=True)
 class Setup:
     board: Board
+    first_board: Board | None = None  # a real one, for the first robot
     broker: tuple[str, int] | None = None  # None: the rig runs its own, on `host`
     host: str = LOOPBACK
+    port: int | None = None
     secrets: Secrets = field(default_factory=new_secrets)
     real_time: bool = False
     tick_ms: int = PERIOD_MS
@@ -62,7 +66,7 @@ class Unit:
     console: Console
     radio: VirtualRadio | None = None
     radio_pin: int = 0
-    requests: dict[str, bool] = field(default_factory=dict)  # power_cut and heap act once; hung lasts
+    requests: dict[str, Any] = field(default_factory=dict)  # power_cut and heap act once; hung lasts
     readings: int = 0
     boots: int = 1
     heap: int | None = None
@@ -77,7 +81,7 @@ class Rig:
         self.runtime = ""
         self.station_runs = True
         self.after_step: Callable[[], None] = lambda: None
-        self._address = setup.broker or (setup.host, free_port())
+        self._address = setup.broker or (setup.host, setup.port or free_port())
         self._broker = ExitStack()
         self._broker_runs = True
         self._injected: list[Packet] = []
@@ -92,9 +96,10 @@ class Rig:
             self.station = self.new_station()
             starts = np.array([robot.start_m for robot in mission.robots.values()], float)
             self._world = World(self.scenario.scene, starts, self.scenario.seed)
-            self._measured = self._world.advance(starts[None])[0].tolist()
+            self.measured = self._world.advance(starts[None])[0].tolist()
             for name in mission.robots:
-                self._power_up(name, stack.enter_context(self.setup.board()), password)
+                board = self.setup.board if self.units else self.setup.first_board or self.setup.board
+                self._power_up(name, stack.enter_context(board()), password)
             self._stack = stack.pop_all()
         self._wall_s = time.monotonic()
         return self
@@ -109,12 +114,19 @@ class Rig:
     def view(self, name: str = "r1") -> RobotView:
         return self.station.view(name, self.now_s)
 
-    def new_station(self) -> Station:
-        return Station(self._mission, self.scenario.seed, self.log, self.setup.secrets.key)
+    def new_station(self, mission: Mission | None = None) -> Station:
+        return Station(mission or self._mission, self.scenario.seed, self.log, self.setup.secrets.key)
 
     def inject(self, packets: list[Packet]) -> None:
         """Send these to the robots with the next step, whatever the channel does."""
         self._injected += packets
+
+    def publish_as(self, robot: str, payload: bytes) -> None:
+        """Put a message on a robot's uplink topic, from another client."""
+        login = {"username": "bench", "password": self.setup.secrets.broker_password}
+        host, port = self._address
+        topic = uplink_topic(self._mission.fleet, robot)
+        publish.single(topic, payload, 1, hostname=host, port=port, auth=cast(Any, login))
 
     def stop_broker(self) -> None:
         self._broker.close()
@@ -161,8 +173,8 @@ class Rig:
         expected = Counter(robot for robot, _ in packets)
         elapsed_ms = self._advance()
         waits = self._broker_runs and not self.setup.real_time
-        for (name, unit), measured in zip(self.units.items(), self._measured, strict=True):
-            request = unit.rover.inputs(self.now_ms, measured) | unit.requests
+        for (name, unit), measured in zip(self.units.items(), self.measured, strict=True):
+            request: dict[str, Any] = unit.rover.inputs(self.now_ms, measured) | unit.requests
             request |= {"ms": elapsed_ms, "expected": expected[name], "patience": 1000 * waits}
             if unit.radio:
                 request["uart"][unit.radio_pin] = unit.radio.to_robot(expected[name] * waits).hex()
@@ -188,7 +200,7 @@ class Rig:
         if steps := self.now_ms // round(1000 * STEP_S) - self._world_steps:
             self._world_steps += steps
             places = np.array([[unit.rover.position_m for unit in self.units.values()]] * steps)
-            self._measured = self._world.advance(places)[-1].tolist()
+            self.measured = self._world.advance(places)[-1].tolist()
         return elapsed_ms
 
     def _hear(self, unit: Unit) -> int:
@@ -231,5 +243,5 @@ class Rig:
             "chips": rover.chips(),
             "motor_pins": rover.motor_pins(),
         }
-        bench = {"folder": console.folder, "real_wifi": console.is_real, "first_tick": self.setup.first_tick}
+        bench = {"folder": console.folder, "real_wifi": console.has_wifi, "first_tick": self.setup.first_tick}
         console.tell({"config": config, "without": self.setup.without} | board | bench)

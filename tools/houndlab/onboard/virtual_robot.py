@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _disarm = SafetyGate.disarm
 
 # To prove that the scenarios can fail: each failsafe, and the stand-in that removes it.
-_REMOVALS = {
+REMOVALS = {
     "pre-arm": (SafetyGate, "failures", lambda *_: []),
     "low battery": (SafetyGate, "_low_battery", lambda *_: ""),
     "stuck": (SafetyGate, "_stuck", lambda *_: ""),
@@ -41,7 +41,8 @@ _REMOVALS = {
         lambda gate, reason: gate.arm(0) if reason == "boot" else _disarm(gate, reason),
     ),
     "link loss": (Pilot, "_lose_link", lambda *_: None),
-    "freshness": (Robot, "_is_fresh", lambda *_: True),
+    "sequence": (Robot, "_is_fresh", lambda _, command, now_ms: now_ms <= command["expires_ms"]),
+    "expiry": (Robot, "_is_fresh", lambda robot, command, _: command["seq"] > robot._command_seq),
     "signature": (Signer, "verified", lambda _, payload: payload[:-TAG_BYTES]),
     "watchdog": (Machine, "has_timed_out", lambda _: False),
 }
@@ -150,7 +151,7 @@ def main() -> None:
     print(json.dumps([sys.implementation.name, sys.platform]))
     setup = _request()
     if setup["without"]:
-        setattr(*_REMOVALS[setup["without"]])
+        setattr(*REMOVALS[setup["without"]])
     _empty(setup["folder"] + "/backlog")
     bench = Bench(setup)
     while request := _request():

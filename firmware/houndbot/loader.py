@@ -1,0 +1,59 @@
+"""Installed as /main.py. Starts the version that /current names, if every file of it is intact.
+
+Otherwise the board stays in safe mode: at the prompt, with no pin touched, ready to be flashed again.
+"""
+
+import json
+import sys
+from binascii import hexlify
+from hashlib import sha256
+
+
+def _digest(path: str) -> str:
+    digest = sha256()
+    with open(path, "rb") as file:
+        while block := file.read(512):
+            digest.update(block)
+    return hexlify(digest.digest()).decode()
+
+
+def intact_slot() -> str | None:
+    try:
+        with open("/current") as file:
+            slot, expected = file.read().split()
+        if _digest(slot + "/manifest.json") != expected:
+            return None
+        with open(slot + "/manifest.json") as file:
+            manifest = json.load(file)
+        return slot if all(_digest(slot + "/" + name) == manifest[name] for name in manifest) else None
+    except (OSError, ValueError):
+        return None
+
+
+def load() -> dict | None:
+    """The configuration, with the firmware made importable."""
+    slot = intact_slot()
+    if slot is None:
+        return None
+    if slot not in sys.path:
+        sys.path.insert(0, slot)
+    with open(slot + "/config.json") as file:
+        return json.load(file)
+
+
+def _start() -> None:
+    config = load()
+    if config is None:
+        print("Plumehound safe mode: no intact firmware. Run plumehound flash.")
+        return
+    import time
+
+    import machine
+
+    from houndbot.main import run
+
+    run(config, machine, None if "uart" in config["link"] else __import__("network"), time, "/data")
+
+
+if __name__ == "__main__":
+    _start()

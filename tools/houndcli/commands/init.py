@@ -1,0 +1,45 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from houndcli.options import DEFAULT_MISSION, MissionPath
+from houndcli.output import JsonFlag, answer
+from plumehound.errors import InputError
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(init)
+
+
+def init(
+    path: MissionPath = DEFAULT_MISSION,
+    board: Annotated[str, typer.Option(help="pico_w, pico2_w, esp32 or esp32s3.")] = "pico_w",
+    robots: Annotated[int, typer.Option(min=1, max=20, help="How many robots.")] = 3,
+    as_json: JsonFlag = False,
+) -> None:
+    """Write a commented mission, and its secrets in a file of their own. Nothing is overwritten."""
+    from plumehound.mission.boards import BOARDS
+    from plumehound.mission.secrets import secrets_path
+    from plumehound.mission.starter import write_mission, write_secrets
+
+    if board not in BOARDS:
+        raise InputError(f"--board: {board!r} is not supported; use one of {', '.join(BOARDS)}.")
+    path = path / DEFAULT_MISSION if path.is_dir() or not path.suffix else path
+    secrets = secrets_path(path)
+    if path.exists() and secrets.exists():
+        raise InputError(f"{path} and its secrets exist already; edit them, or give another name.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    written: list[Path] = []
+    if not path.exists():
+        write_mission(path, board, robots)
+        written.append(path)
+    if not secrets.exists():
+        write_secrets(secrets)
+        written.append(secrets)
+    advice = (
+        f"Describe the site and robots in {path}, put the Wi-Fi in {secrets}, then run `plumehound check`."
+    )
+    answer(
+        as_json, {"mission": path, "secrets": secrets}, f"Wrote {' and '.join(map(str, written))}.\n{advice}"
+    )

@@ -1,0 +1,1 @@
+"""Putting the firmware on a board, and talking to a board over its USB cable."""

@@ -1,0 +1,88 @@
+"""The files that one robot needs, compiled for its chip."""
+
+import ast
+import hashlib
+import json
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import mpy_cross
+
+Files = dict[str, bytes]
+_ON_BOARD = ("houndbot", "houndcore", "houndsim")
+
+
+def source_of(module: str) -> Path | None:
+    package, *parts = module.split(".")
+    spec = find_spec(package) if package in _ON_BOARD else None
+    if spec is None or spec.origin is None:
+        return None
+    base = Path(spec.origin).parent.joinpath(*parts)
+    return next((path for path in (base / "__init__.py", base.with_suffix(".py")) if path.is_file()), None)
+
+
+def imported_by(source: Path) -> Iterator[str]:
+    """At the top level only: what a function imports is optional, and `entry_modules` chooses it."""
+    for node in ast.parse(source.read_text(encoding="utf-8")).body:
+        if isinstance(node, ast.ImportFrom) and node.module:
+            yield node.module
+            yield from (f"{node.module}.{alias.name}" for alias in node.names if alias.name.islower())
+        elif isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+
+
+def entry_modules(config: dict[str, Any]) -> list[str]:
+    links = ["serial"] if "uart" in config["link"] else ["wifi", "mqtt"]
+    modules = ["houndbot.main", "houndbot.probe", *(f"houndbot.links.{name}" for name in links)]
+    modules += [f"houndbot.drivers.{name}" for name in _drivers(config)]
+    return modules + ["houndbot.autonomy.seeker"] * bool(config["seeker"])
+
+
+def _drivers(config: dict[str, Any]) -> Iterator[str]:
+    for key, value in config.items():
+        if key == "driver":
+            yield value
+        elif isinstance(value, dict):
+            yield from _drivers(value)
+
+
+def needed_sources(entries: Iterable[str]) -> dict[str, Path]:
+    found: dict[str, Path] = {}
+    waiting = list(entries)
+    while waiting:
+        module = waiting.pop()
+        if module not in found and (source := source_of(module)):
+            found[module] = source
+            waiting += [module.rpartition(".")[0], *imported_by(source)]
+    return found
+
+
+def compile_modules(sources: dict[str, Path], arch: str) -> Files:
+    files: Files = {}
+    with tempfile.TemporaryDirectory() as folder:
+        output = Path(folder, "module.mpy")
+        for module, source in sorted(sources.items()):
+            name = module.replace(".", "/") + "/__init__" * (source.name == "__init__.py")
+            arguments = (f"-march={arch}", "-s", f"{name}.py", "-o", str(output), str(source))
+            process = mpy_cross.run(*arguments, stderr=subprocess.PIPE)
+            complaint = process.communicate()[1]
+            if process.returncode:
+                raise RuntimeError(f"mpy-cross failed on {source}: {complaint!r}")
+            files[f"{name}.mpy"] = output.read_bytes()
+    return files
+
+
+def robot_bundle(config: dict[str, Any], arch: str) -> Files:
+    files = compile_modules(needed_sources(entry_modules(config)), arch)
+    files["config.json"] = json.dumps(config).encode()
+    return files | {
+        "manifest.json": json.dumps({name: digest(data) for name, data in files.items()}).encode()
+    }
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()

@@ -1,0 +1,160 @@
+"""The safety gate."""
+
+from houndlab.hil.trial import START_M, Case, Trial, expect
+
+
+def boots_disarmed(trial: Trial) -> None:
+    trial.shows("disarmed", "boot")
+    trial.run(2)
+    trial.misguide((40, 20))
+    trial.stays_still(2)
+
+
+def stop(trial: Trial) -> None:
+    trial.drive_off()
+    trial.timed_stop()
+    expect(trial.stop_ms[-1] <= 100 or trial.setup.real_time, f"a stop in 100 ms, not {trial.stop_ms[-1]}")
+    trial.shows("disarmed", "stop")
+    trial.station.start()
+    trial.stays_still(2)
+
+
+def prearm(trial: Trial) -> None:
+    trial.rover.battery_v = 6.7
+    trial.rover.faults |= {"gas": "open", "wind": "off", "gnss": "no fix", "heading": "off", "range": "off"}
+    trial.run(4)
+    trial.station.arm()
+    trial.shows("disarmed", "pre-arm checks")
+    failures = {failure.check: failure for failure in trial.view().failures}
+    expect(
+        failures.keys() == {"battery", "gas", "wind", "position", "heading", "range"}, "each failure listed"
+    )
+    expect(str(failures["battery"]).startswith("battery: 6.7"), "the battery's voltage, limit and remedy")
+    trial.rover.battery_v = 8.0
+    trial.rover.faults.clear()
+    trial.until(5, lambda: not trial.view().failures, "the checks to pass")
+    trial.run(2)  # the refused press must not take effect now
+    trial.drive_off()
+
+
+def other_fence(trial: Trial) -> None:
+    area = {"polygon_m": [[0, 0], [90, 0], [90, 40], [0, 40]]}
+    trial.station = trial.new_station(trial.scenario.with_mission(area=area).mission)
+    trial.run(3)
+    trial.station.arm()
+    trial.shows("disarmed", "pre-arm checks")
+    expect([failure.check for failure in trial.view().failures] == ["site"], "the site to be named")
+
+
+def _misguided(trial: Trial, waypoint_m: tuple[float, float]) -> None:
+    trial.arm()
+    trial.misguide(waypoint_m)
+    area = trial.scenario.mission.area
+    expect(not trial.run(14, lambda: not area.allows(*trial.rover.position_m)), "the robot to stay inside")
+    trial.shows("guided", "fence ahead")
+    trial.station.recall()
+    trial.until(20, lambda: trial.distance_m(START_M) < 0.5, "the robot to come back")
+
+
+def fence_breach(trial: Trial) -> None:
+    trial.drive_off()
+    trial.rover.vehicle.x_m, trial.rover.vehicle.y_m = 44.0, 26.0  # lifted into the keep-out
+    trial.halts(1.5, "disarmed", "fence breach")
+    expect("fence" in [failure.check for failure in trial.view().failures], "arming to be barred")
+
+
+def obstacle(trial: Trial) -> None:
+    trial.rover.obstacles.append((46.0, 20.0, 0.5))
+    trial.drive_off()
+    trial.shows("guided", "obstacle ahead", 6)
+    trial.run(3)
+    expect(not trial.rover.bumped, "no collision")
+    trial.rover.obstacles.clear()
+    trial.until(5, lambda: trial.distance_m(START_M) > 5, "the robot to carry on")
+
+
+def stuck(trial: Trial) -> None:
+    trial.drive_off()
+    trial.rover.faults["wheels"] = "jammed"
+    trial.halts(2.3, "disarmed", "stuck")
+    trial.rover.faults.clear()
+    trial.stays_still(2)
+
+
+def slipping(trial: Trial) -> None:
+    trial.drive_off()
+    trial.rover.faults["wheels"] = "slipping"
+    trial.halts(10, "disarmed", "sensors disagree")
+
+
+def low_battery(trial: Trial) -> None:
+    trial.drive_off()
+    for volts in (6.0, 8.0):  # a short sag is no reason to stop
+        trial.rover.battery_v = volts
+        expect(not trial.run(1, lambda: not trial.rover.enabled), "a sag to be ridden out")
+    trial.rover.battery_v = 6.4
+    trial.halts(2.3, "disarmed", "low battery")
+    trial.rover.battery_v = 8.0
+    trial.stays_still(2)
+
+
+def hang(trial: Trial) -> None:
+    trial.drive_off()
+    trial.units["r1"].requests["hung"] = True
+    trial.halts(1.2, "disarmed", "boot")
+    expect(trial.view().reset_cause == "watchdog", "the watchdog to be named")
+
+
+def crash(trial: Trial) -> None:
+    trial.drive_off()
+    trial.rover.faults["gas"] = "crash"
+    trial.step()
+    expect(not trial.rover.enabled, "the motors to be cut by the exception")
+    trial.rover.faults.clear()
+    trial.shows("disarmed", "boot")
+    expect(trial.view().reset_cause == "crash", "the crash to be named")
+
+
+def reboot(trial: Trial) -> None:
+    trial.drive_off()
+    trial.cut_power()
+    trial.shows("disarmed", "boot")
+    trial.stays_still(3)
+    expect(trial.view().position_m is None, "the old pose to be forgotten")
+    trial.arm()
+    trial.stays_still(2)  # nor does the old order come back
+    trial.station.go_to("r1", (47, 17))
+    trial.until(10, lambda: trial.distance_m((47, 17)) < 0.5, "odometry to reach the point")
+
+
+def around_keep_out(trial: Trial) -> None:
+    trial.drive_off((40, 30))
+    trial.until(30, lambda: trial.distance_m((40, 30)) < 0.4, "the robot to arrive")
+    trial.station.recall()
+    trial.run(3)
+    trial.station.hold()
+    trial.halts(0.3, "holding", "")
+
+
+_ESP32 = {"board": "esp32", "drive": {"kind": "drv8833"}}
+CASES = [
+    Case("boots-disarmed", boots_disarmed, guards=("boot",)),
+    Case("stop", stop, guards=("stop",)),
+    Case("stop-esp32-drv8833", stop, robot=_ESP32),
+    Case("stop-in-real-time", stop, setup={"real_time": True}),
+    Case("pre-arm-lists-every-failure", prearm, guards=("pre-arm",)),
+    Case("pre-arm-other-fence", other_fence),
+    Case("fence", lambda trial: _misguided(trial, (70, 22)), guards=("fence",)),
+    Case("keep-out", lambda trial: _misguided(trial, (38, 32))),
+    Case("fence-breach", fence_breach, guards=("breach",)),
+    Case("obstacle", obstacle, guards=("obstacle",)),
+    Case("stuck", stuck, guards=("stuck",)),
+    Case("wheels-slipping", slipping, guards=("disagreement",)),
+    Case("low-battery", low_battery, guards=("low battery",)),
+    Case("watchdog", hang, guards=("watchdog",)),
+    Case("crash", crash, guards=("crash",)),
+    Case(
+        "reboot-forgets-pose", reboot, robot={"position": {"kind": "odometry"}, "heading": {"kind": "none"}}
+    ),
+    Case("go-to-recall-hold", around_keep_out, robot={"board": "esp32s3", "heading": {"kind": "bno055"}}),
+]
