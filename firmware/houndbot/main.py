@@ -62,7 +62,7 @@ def _calibration(folder: str, part: str) -> dict:
         with open(folder + "/calibration.json") as file:
             saved = json.load(file)
         return dict(saved["gas"].get(part, {}), **saved["mount"])  # another part's zero would mislead
-    except (OSError, ValueError):
+    except (OSError, ValueError, KeyError, TypeError):
         return {}
 
 

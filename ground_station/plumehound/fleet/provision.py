@@ -32,6 +32,7 @@ def robot_config(mission: Mission, name: str, secrets: Secrets) -> Config:
     }
     low_v, wind = robot.battery.low_v, robot.wind
     config = {
+        "name": name,
         "key": robot_key(secrets.key, mission.fleet, name).hex(),
         "speed_mps": robot.speed_mps,
         "reading_ms": round(1000 / mission.link.reading_hz),

@@ -68,7 +68,7 @@ class Session:
         transport.exec(_HELPERS)
 
     def evaluate(self, expression: str) -> Any:
-        return self.transport.eval(expression)
+        return self.transport.eval(f"({expression})")
 
     def read(self, path: str) -> bytes | None:
         return bytes(self.transport.fs_readfile(path)) if self.hash(path) else None

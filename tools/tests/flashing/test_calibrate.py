@@ -1,0 +1,79 @@
+import json
+
+import numpy as np
+import pytest
+
+from houndlab.flashing import fits
+from houndlab.flashing.session import connect
+from plumehound import InputError, load_mission
+from plumehound.mission.calibration import load_history, with_measured_lags
+
+READING = """
+loader = {'__name__': 'x'}
+exec(open('/main.py').read(), loader)
+config = loader['load']()
+config['gas']['warm_up_s'] = 0
+from houndbot.main import make_robot
+from houndbot.wiring import Wiring
+senses = make_robot(config, Wiring(board, config['i2c']), None, '/data').senses
+senses.pose.place(0, 0, 0)
+board.script = [(0, 4.0)]
+for _ in range(400):
+    board.sleep_ms(50)
+    senses.poll(board.now_ms)
+print([senses.reading(board.now_ms)[3], senses.pose.heading_deg])
+"""
+
+
+@pytest.fixture
+def flashed(cli, mission, make_board):
+    board = make_board()
+    cli("flash", mission, "--port", board.port)
+    return board
+
+
+def tell(board, source):
+    with connect(board.port) as session:
+        session.transport.exec(source)
+
+
+def test_calibrate_measures_the_sensor_and_the_firmware_then_reads_true(cli, mission, flashed):
+    tell(flashed, "board.script = [(board.now_ms + 36000, 10.0), (board.now_ms + 66000, 0.0)]")
+    words = ("--port", flashed.port, "--seconds", 30, "--span-ppm", 10, "--bearing", 90, "--json")
+    gas = json.loads(cli("calibrate", mission, *words).stdout)["gas"]["tgs2600"]
+    assert (gas["rise_s"], gas["recovery_s"]) == pytest.approx((2, 6), rel=0.05)
+    assert 0 < gas["noise"] < 0.01 * gas["zero"]
+    assert json.loads(flashed.after_reset(READING)) == pytest.approx([4.0, 90.0], rel=0.01)
+    history = load_history(mission)
+    assert len(history.robots["r1"]) == 3
+    assert with_measured_lags(load_mission(mission), history).robots["r1"].sensor.rise_s == gas["rise_s"]
+
+
+def test_a_drifting_zero_is_refused_and_nothing_is_saved(cli, mission, flashed):
+    tell(flashed, "board.drift = 0.002")
+    assert (
+        "battery 7.9"
+        in cli("calibrate", mission, "--port", flashed.port, "--step", "live", "--seconds", 5).stderr
+    )
+    with pytest.raises(InputError, match="drifts"):
+        cli("calibrate", mission, "--port", flashed.port, "--step", "zero", "--seconds", 20)
+    assert not (flashed.flash / "data/calibration.json").exists()
+
+
+def test_an_unflashed_board_is_refused(cli, mission, make_board):
+    with pytest.raises(InputError, match="not flashed"):
+        cli("calibrate", mission, "--port", make_board().port)
+
+
+@pytest.mark.parametrize(
+    ("size", "tau_s", "complaint"), [(0, 2, "did not respond"), (1, 40, "did not settle")]
+)
+def test_a_bump_that_shows_too_little_is_refused(size, tau_s, complaint):
+    times_s = np.arange(0, 30, 0.2)
+    values = size * (1 - np.exp(-times_s / tau_s)) + np.random.default_rng(0).normal(0, 0.002, len(times_s))
+    with pytest.raises(InputError, match=complaint):
+        fits.fit_step(times_s, values, 0.002, rising=True)
+
+
+def test_a_heading_near_north_is_averaged_round_the_circle():
+    assert fits.fit_heading_offset(np.array([359.0, 1.0]), 350) == pytest.approx(-10)
