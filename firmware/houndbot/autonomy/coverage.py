@@ -7,7 +7,7 @@ from houndbot.autonomy.route import Route
 from houndbot.autonomy.vectors import length
 from houndbot.autonomy.viper import const, micropython, ptr16
 
-_CELLS = const(256)
+_CELLS = const(180)
 FULL = const(4096)
 
 

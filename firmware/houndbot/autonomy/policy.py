@@ -16,7 +16,7 @@ PAST_ZERO = const(32)
 TABLE_SIZE = const(75)
 
 # Sweep headings to the left of upwind, as cosine and sine in 1/64.
-_HEADINGS = (0, 64, 24, 59, 45, 45, 59, 24, -24, 59, -55, 32)
+_HEADINGS = (24, 59, 0, 64, 45, 45, 59, 24, -24, 59, -55, 32)
 _REPLAN = const(20)
 
 
@@ -47,11 +47,14 @@ class Policy:
             self.side = -self.side
         left = trail.miss + self.side * width
         up += ((table[at + 2] - PAST_ZERO) * (trail.spread + 8)) >> 3
-        up = min(up, (table[at] * max(border, self._stride)) >> 3)
-        free = route.settle(x + ((up * up_x - left * up_y) >> 12), y + ((up * up_y + left * up_x) >> 12))
+        surge = (table[at] * (border if border > self._stride else self._stride)) >> 3
+        up = up if up < surge else surge
+        east, north = (up * up_x - left * up_y) >> 12, (up * up_y + left * up_x) >> 12
+        free = route.settle(x + east, y + north)
         if not free and length(route.x - x, route.y - y) < self._stride:
             self.side = -self.side
-        route.plan(x, y, route.x, route.y)
+        if not free or 8 * (abs(east) + abs(north)) > 7 * route.room:
+            route.plan(x, y, route.x, route.y)
         self._due = 0
 
     def revisit(self, x: int, y: int) -> None:
@@ -61,30 +64,31 @@ class Policy:
 
     def sweep(self, coverage: Coverage, x: int, y: int, up_x: int, up_y: int) -> None:
         self._due -= 1
-        if self._due <= 0 or length(self._x - x, self._y - y) < self._stride:
+        if length(self._x - x, self._y - y) < self._stride or self._due < 0:
             self._choose(coverage, x, y, up_x, up_y)
+            self._due = 1  # the other headings' turn comes in the next step
+        elif self._due == 0:
+            self._choose(coverage, x, y, up_x, up_y)
+            self._due = _REPLAN
         if not self._route.plan(x, y, self._x, self._y):
             self._due = min(self._due, 5)
 
     def _choose(self, coverage: Coverage, x: int, y: int, up_x: int, up_y: int) -> None:
+        """Weigh the present target against half of the headings, each at one of two lengths."""
         route, size = self._route, self._size
         best = -1
-        self._due = _REPLAN
-        self._turn += 1
+        self._turn = turn = self._turn + 1
         to_x, to_y = self._x, self._y
-        for option in range(13):
+        for option in range(0 if turn > 1 else 1, 7):
             if option:
-                cosine, sine = _HEADINGS[(option - 1) & 14], _HEADINGS[(option - 1) | 1]
-                if option & 1:
-                    sine = -sine
-                span = size >> 2 if (self._turn + (option - 1 >> 1)) & 1 else size * 5 >> 3
+                at = 2 * ((option - 1 & 6) + (turn & 1))
+                cosine, sine = _HEADINGS[at], _HEADINGS[at + 1] * (1 if option & 1 else -1)
+                span = size >> 2 if ((turn + 1 >> 1) + turn + (option - 1 >> 1)) & 1 else size * 5 >> 3
                 route.settle(
                     x + ((span * ((cosine * up_x - sine * up_y) >> 6)) >> 12),
                     y + ((span * ((cosine * up_y + sine * up_x) >> 6)) >> 12),
                 )
                 to_x, to_y = route.x, route.y
-            elif self._turn == 1:
-                continue
             span = length(to_x - x, to_y - y)
             if span >= 2 * self._stride:
                 cleared = coverage.drive(x, y, to_x, to_y, up_x, up_y, 0)

@@ -48,7 +48,8 @@ def _reach(walls: ptr32, i: int, x: int, y: int, to_x: int, to_y: int, margin: i
 
 @micropython.viper
 def _trespassed(walls: ptr32, i: int, x: int, y: int, margin: int) -> int:
-    """The nearest wall, if the point is behind a wall or within `margin` of one; else -1."""
+    """The nearest wall, if the point is behind a wall or within `margin` of one. Otherwise a negative
+    number: minus the distance to it."""
     nearest = winding = 0
     least = _NEVER
     while i:
@@ -72,18 +73,18 @@ def _trespassed(walls: ptr32, i: int, x: int, y: int, margin: int) -> int:
         if side < least:
             least = side
             nearest = i
-    return nearest if winding != 1 or least < margin else -1
+    return nearest if winding != 1 or least < margin else 0 - least
 
 
 class Route:
-    """`settle` and `plan` leave their answer in `x` and `y`."""
+    """`settle` and `plan` leave their answer in `x` and `y`; `settle` also the free `room` around it."""
 
     def __init__(self, rings: list, margin: int) -> None:
         """`rings` are the fence and then the keep-outs."""
         self._walls = walls = array("i", bytes(4 * _STRIDE * sum(len(ring) for ring in rings)))
         self._margin = margin
         self._corner = -1
-        self.x = self.y = at = 0
+        self.x = self.y = self.room = at = 0
         for ring in rings:
             area = sum(ring[i - 1][0] * ring[i][1] - ring[i - 1][1] * ring[i][0] for i in range(len(ring)))
             if (area > 0) != (at == 0):
@@ -110,10 +111,11 @@ class Route:
     def settle(self, x: int, y: int) -> bool:
         """Move a point into free space. True if it was there already."""
         walls, margin = self._walls, self._margin
-        attempt = 0
+        self.room = attempt = 0
         while attempt < 3:
             i = _trespassed(walls, len(walls), x + _BIAS, y + _BIAS, margin)
             if i < 0:
+                self.room = -i - margin
                 break
             attempt += 1
             along_x, along_y = walls[i + _ALONG_X] - _BIAS, walls[i + _ALONG_Y] - _BIAS

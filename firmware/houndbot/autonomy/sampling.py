@@ -14,7 +14,7 @@ WIND_EAST = const(2)
 WIND_NORTH = const(3)
 IS_WHIFF = const(4)
 LEVEL = const(5)
-_STRIDE = const(6)
+STRIDE = const(6)
 KEPT = const(16)
 _LEARNING = const(-1)  # IS_WHIFF while the detector learns the noise
 
@@ -22,10 +22,10 @@ _STALE_WIND_MS = const(60_000)
 
 
 class Sampler:
-    """Sample number n starts at `start(n)` in `samples`, until KEPT more have come; `count` have so far."""
+    """Sample number n starts at n % KEPT * STRIDE in `samples`, until KEPT more have come; `count` have so far."""
 
     def __init__(self, config: dict, left_m: float, bottom_m: float) -> None:
-        self.samples = array("i", bytes(4 * _STRIDE * KEPT))
+        self.samples = array("i", bytes(4 * STRIDE * KEPT))
         self.times_ms = [0] * KEPT
         self.count = self.x = self.y = 0
         self.has_wind = False
@@ -36,9 +36,6 @@ class Sampler:
         self._last = None
         self._wind = (0.0, 0.0)
         self._time_ms = self._due_ms = self._wind_ms = None
-
-    def start(self, number: int) -> int:
-        return _STRIDE * (number % KEPT)
 
     def add(self, time_ms: int, x_m: float, y_m: float, value: float, speed: "float | None",
             from_deg: "float | None") -> None:  # fmt: skip
@@ -87,7 +84,7 @@ class Sampler:
             # The change between two samples tells of the air that the robot met between them.
             back = min(0.5, 0.5 * self._lag_s[0] / dt_s)
             x, y = x + back * (last_x - x), y + back * (last_y - y)
-        at, flown = self.start(self.count), 128 * min(dt_s, 3.0)
+        at, flown = self.count % KEPT * STRIDE, 128 * min(dt_s, 3.0)
         for field in (x, y, flown * self._wind[0], flown * self._wind[1], state, 64 * math.log(level)):
             self.samples[at] = round(field)
             at += 1

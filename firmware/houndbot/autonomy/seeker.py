@@ -4,13 +4,15 @@ from houndbot.autonomy import tables
 from houndbot.autonomy.coverage import FULL, Coverage
 from houndbot.autonomy.policy import TABLE_SIZE, Policy
 from houndbot.autonomy.route import Route
-from houndbot.autonomy.sampling import IS_WHIFF, KEPT, LEVEL, WIND_EAST, WIND_NORTH, Sampler, X, Y
-from houndbot.autonomy.trail import HISTORY, Trail
+from houndbot.autonomy.sampling import IS_WHIFF, KEPT, LEVEL, STRIDE, WIND_EAST, WIND_NORTH, Sampler, X, Y
+from houndbot.autonomy.trail import Trail
 from houndbot.autonomy.vectors import length
 from houndbot.autonomy.viper import const
 from houndcore import summary as layout
 
 _VISIT = const(48)
+_NEAR = const(160)
+_WIND_MEMORY = const(14)
 _OWN_STEPS = const(8)
 _LOOK_BACK = const(3)  # the blanks before a first whiff tell on which side the plume's axis lies
 # Settings at the end of a model; houndlab.autonomy.model says what they mean.
@@ -18,11 +20,10 @@ _BLUR = const(542)
 _LEAST_WHIFFS = const(543)
 _PATIENCE = const(544)
 _PATIENCE_PER_WHIFF = const(545)
-_WIND_MEMORY = const(546)
-_CLEARING = const(547)
-_FADE = const(548)
-_FAINT = const(549)
-_STEADY = const(550)
+_CLEARING = const(546)
+_FADE = const(547)
+_FAINT = const(548)
+_STEADY = const(549)
 
 
 class Seeker:
@@ -110,7 +111,7 @@ class Seeker:
         if layout.is_valid(summary):
             for again in range(max(first, sampler.count - KEPT), self._done):
                 self.trail.whiffs -= (
-                    self.trail.whiffs > 0 and sampler.samples[sampler.start(again) + IS_WHIFF] > 0
+                    self.trail.whiffs > 0 and sampler.samples[again % KEPT * STRIDE + IS_WHIFF] > 0
                 )
             self._summary, self._done, self._unplaced = summary, first, -1
 
@@ -118,71 +119,71 @@ class Seeker:
         return length(self.trail.radius, self._model[_BLUR])
 
     def _absorb(self, number: int) -> None:
-        sampler, trail, model = self._sampler, self.trail, self._model
-        samples, at = sampler.samples, sampler.start(number)
-        if self._noted < number - KEPT:
-            self._noted = number
-        while self._noted <= number:
-            self._note_wind(self._noted)
-            self._noted += 1
-        x, y, whiff = samples[at + X], samples[at + Y], samples[at + IS_WHIFF]
-        east, north = self._east, self._north
-        if self.tracking and length(trail.x - x, trail.y - y) < 160:
-            east, north = self._recent_east, self._recent_north
-        if east or north:
-            speed = length(east, north)
-            self.up_x, self.up_y = -(east << 12) // speed, -(north << 12) // speed
+        trail, model, samples = self.trail, self._model, self._sampler.samples
+        at = number % KEPT * STRIDE
+        x, y = samples[at + X], samples[at + Y]
+        whiff, level = samples[at + IS_WHIFF], samples[at + LEVEL]
+        near = self.tracking and length(trail.x - x, trail.y - y) < _NEAR
+        self._face_wind(number, near)
         if whiff < 0:
             return
         # Beside a strong whiff, a faint one is more likely the sensor's recovery than gas.
         self._floor -= 1
-        if samples[at + LEVEL] < self._floor:
+        if level < self._floor:
             samples[at + IS_WHIFF] = whiff = 0
-            samples[at + LEVEL] = self._floor
-        elif whiff:
-            self._floor = max(self._floor, samples[at + LEVEL] - model[_FAINT])
-        self.blanks = 0 if whiff else self.blanks + 1
-        if not whiff:
-            self.threshold = samples[at + LEVEL]
+            samples[at + LEVEL] = level = self._floor
+        if whiff:
+            self.blanks, self._floor = 0, max(self._floor, level - model[_FAINT])
+        else:
+            self.blanks, self.threshold = self.blanks + 1, level
+        up_x, up_y = self.up_x, self.up_y
         if self.tracking:
-            self.tracking = self._weigh(number)
-            if self.blanks > min(model[_PATIENCE] + model[_PATIENCE_PER_WHIFF] * trail.whiffs, 60):
+            self.tracking = trail.sample(number, x, y, up_x, up_y, whiff, level)
+            patience = model[_PATIENCE] + model[_PATIENCE_PER_WHIFF] * trail.whiffs
+            if self.blanks > (patience if patience < 60 else 60):
                 self.tracking = False
                 if trail.whiffs > 1:
-                    self.coverage.reopen(trail.peak_x + (self.up_x >> 6), trail.peak_y + (self.up_y >> 6))
+                    self.coverage.reopen(trail.peak_x + (up_x >> 6), trail.peak_y + (up_y >> 6))
                     self.policy.revisit(trail.peak_x, trail.peak_y)
-        elif not whiff:
-            at = sampler.start(max(number - 1, 0))
-            self.coverage.drive(
-                samples[at + X], samples[at + Y], x, y, self.up_x, self.up_y, model[_CLEARING]
-            )
+        elif number and not whiff:
+            at = (number - 1) % KEPT * STRIDE
+            self.coverage.drive(samples[at + X], samples[at + Y], x, y, up_x, up_y, model[_CLEARING])
         if whiff and not self.tracking:
             trail.clear(x, y)
             trail.whiffs = 0
-            self.tracking = self._weigh(number)
-            for earlier in range(max(number - _LOOK_BACK, sampler.count - KEPT + 1, 0), number):
-                if self.tracking and samples[sampler.start(earlier) + IS_WHIFF] == 0:
-                    self.tracking = self._weigh(earlier)
+            for back in range(1 + min(_LOOK_BACK, number, number + KEPT - self._sampler.count)):
+                at = (number - back) % KEPT * STRIDE
+                if back == 0 or (self.tracking and samples[at + IS_WHIFF] == 0):
+                    self.tracking = trail.sample(
+                        number - back, samples[at + X], samples[at + Y], up_x, up_y,
+                        samples[at + IS_WHIFF], samples[at + LEVEL],
+                    )  # fmt: skip
 
-    def _note_wind(self, number: int) -> None:
-        samples, at = self._sampler.samples, self._sampler.start(number)
-        east, north = samples[at + WIND_EAST], samples[at + WIND_NORTH]
-        self.trail.note_wind(number, east, north)
-        memory = min(number + 1, self._model[_WIND_MEMORY])
-        self._east += (16 * east - self._east) // memory
-        self._north += (16 * north - self._north) // memory
-        self._recent_east += (16 * east - self._recent_east) >> 2
-        self._recent_north += (16 * north - self._recent_north) >> 2
-
-    def _weigh(self, number: int) -> bool:
-        samples, at = self._sampler.samples, self._sampler.start(number)
-        known = min(number + 1, HISTORY - KEPT)
-        located = self.trail.locate(samples[at + X], samples[at + Y], number, known, self.up_x, self.up_y)
-        return located and self.trail.sample(samples[at + IS_WHIFF], samples[at + LEVEL])
+    def _face_wind(self, number: int, near: bool) -> None:
+        """Note the winds up to a sample's. Near the source, upwind is judged by the last few seconds."""
+        samples, noted = self._sampler.samples, self._noted
+        if noted < number - KEPT:
+            noted = number
+        while noted <= number:
+            at = noted % KEPT * STRIDE
+            east, north = samples[at + WIND_EAST], samples[at + WIND_NORTH]
+            self.trail.note_wind(noted, east, north)
+            self._noted = noted = noted + 1
+            memory = noted if noted < _WIND_MEMORY else _WIND_MEMORY
+            self._east += (16 * east - self._east) // memory
+            self._north += (16 * north - self._north) // memory
+            self._recent_east += (16 * east - self._recent_east) >> 2
+            self._recent_north += (16 * north - self._recent_north) >> 2
+        east = self._recent_east if near else self._east
+        north = self._recent_north if near else self._north
+        if east or north:
+            speed = length(east, north)
+            self.up_x, self.up_y = -(east << 12) // speed, -(north << 12) // speed
 
     def _decide(self) -> None:
-        trail, model, x, y = self.trail, self._model, self._sampler.x, self._sampler.y
-        moved = abs(x - self._x) + abs(y - self._y) > self._stride >> 2
+        trail, model = self.trail, self._model
+        x, y = self._sampler.x, self._sampler.y
+        east, north = x - self._x, y - self._y
         # The stopping rule holds for the robot's own way of searching. Standing still, or crossing a plume
         # on the station's orders, it could take a thin wisp for the source.
         self._steered = self._steered + 1 if self._asked else 0
@@ -192,7 +193,8 @@ class Seeker:
             self.policy.sweep(self.coverage, x, y, self.up_x, self.up_y)
             return
         self.policy.track(trail, self.blanks, x, y, self.up_x, self.up_y)
-        self._sure = self._sure + moved if self._radius() <= self._confirm else 0
+        sure = trail.radius <= self._confirm and self._radius() <= self._confirm
+        self._sure = self._sure + (4 * length(east, north) > self._stride) if sure else 0
         if (
             self._sure >= model[_STEADY]
             and trail.whiffs >= model[_LEAST_WHIFFS]

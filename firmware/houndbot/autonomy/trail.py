@@ -42,7 +42,7 @@ _STRIDE = const(5)
 _BIAS = const(16384)
 _MEAN_WEIGHT = const(1024)
 _DRAWS = const(64)
-HISTORY = const(128)  # seconds of wind
+_HISTORY = const(128)  # seconds of wind
 
 # What the kernels share.
 _RANDOM = const(0)
@@ -61,18 +61,20 @@ _CENTRE_MISS = const(12)
 _SPREAD = const(13)
 _SPREAD_MISS = const(14)
 _RADIUS = const(15)
-_STATE_SIZE = const(16)
+_FARTHEST = const(16)  # the end of the range bins that the site can hold
+_STATE_SIZE = const(17)
 
 
 @micropython.viper
-def _trace(path: ptr16, model: ptr16, winds: ptr16, at: int, known: int, up_x: int, up_y: int) -> object:
+def _trace(
+    path: ptr16, model: ptr16, winds: ptr16, at: int, known: int, up_x: int, up_y: int, index: int, end: int
+) -> object:
     """For each range bin, the path's sideways offset and the inverse of the plume's width."""
     up = side = step_up = step_side = 0
-    index = 0
-    while index < _BINS:
+    while index < end:
         wanted = (model[index] - _BIAS) << 3
         while up < wanted and known > 0:
-            at &= HISTORY - 1
+            at &= _HISTORY - 1
             east = _BIAS - winds[at + at]
             north = _BIAS - winds[at + at + 1]
             step_up = (east * up_x + north * up_y) >> 12
@@ -98,7 +100,8 @@ def _weigh(
     particles: ptr16, model: ptr16, i: int, path: ptr16, state: ptr32,
     up_x: int, up_y: int, level: int, table: int, gain: int,
 ) -> object:  # fmt: skip
-    """`i` is the particles' end; as the third argument it lives in a register."""
+    """`i` is the particles' end; as the third argument it lives in a register. In viper a comparison costs
+    more than a shift, so `x >> 6` stands for "outside 0 to 63"."""
     scale = (state[_END] * (_MEAN_WEIGHT * 64 // _STRIDE)) // state[_TOTAL]
     up_0 = state[_AT_X] * up_x + state[_AT_Y] * up_y - (64 << 12)
     side_0 = state[_AT_Y] * up_x - state[_AT_X] * up_y - (_BIAS << 12)
@@ -108,31 +111,26 @@ def _weigh(
         x = particles[i]
         y = particles[i + _Y]
         index = (x * up_x + y * up_y - up_0) >> 14
-        if index >= 96:
-            index = (index >> 4) + 42 if index < 352 else ((index + 32) >> 6) + 58
-            if index >= _BINS:
-                index = _BINS - 1
-        elif index >= 32:
-            index = (index >> 2) + 24
-        elif index < 0:
-            index = 0
+        if index >> 5:
+            if index < 96:
+                index = (index >> 2) + 24 if index > 0 else 0
+            elif index < 352:
+                index = (index >> 4) + 42
+            else:
+                index = ((index + 32) >> 6) + 58 if index < 864 else _BINS - 1
         x = ((y * up_x - x * up_y - side_0) >> 12) - path[index]
         particles[i + _MISS] = x + _BIAS
-        if x < 0:
-            x = 0 - x
-        x = (x * path[index + _BINS]) >> 12
-        if x > 63:
+        x = ((x ^ (x >> 31)) * path[index + _BINS]) >> 12
+        if x >> 6:
             x = 63
         y = particles[i + _STRENGTH]
         x = (level + model[index + _DECAY] + model[x + _SHAPE] - y) >> 4
-        if x > 63:
-            x = 63
-        elif x < 0:
-            x = 0
+        if x >> 6:
+            x = 63 if x > 0 else 0
         x += table
         particles[i + _STRENGTH] = y + (((model[x + 128] - 256) * gain + 128) >> 8)
         x = (((particles[i + _WEIGHT] * scale) >> 6) * model[x]) >> 8
-        if x > 32767:
+        if x >> 15:
             x = 32767
         particles[i + _WEIGHT] = x
         total += x
@@ -150,7 +148,7 @@ def _summarise(particles: ptr16, draws: ptr16, i: int, state: ptr32) -> object:
     while i:
         i -= _STRIDE
         due -= particles[i + _WEIGHT] << 6
-        while due < 0:
+        while due >> 31:
             due += gap
             draws[at] = x = particles[i]
             draws[at + _Y] = y = particles[i + _Y]
@@ -168,11 +166,9 @@ def _summarise(particles: ptr16, draws: ptr16, i: int, state: ptr32) -> object:
         x = draws[i] - sum_x
         y = draws[i + _Y] - sum_y
         miss = draws[i + 3] - sum_miss
-        spread_miss += miss if miss > 0 else 0 - miss
-        if x < 0:
-            x = 0 - x
-        if y < 0:
-            y = 0 - y
+        spread_miss += miss ^ (miss >> 31)
+        x ^= x >> 31
+        y ^= y >> 31
         x = x + ((y * 3) >> 3) if x > y else y + ((x * 3) >> 3)
         spread += x
         if x > third:
@@ -201,7 +197,7 @@ def _resample(particles: ptr16, draws: ptr16, i: int, state: ptr32, keep: int, j
         i -= _STRIDE
         due -= particles[i + _WEIGHT]
         count = 0
-        while due < 0:
+        while due >> 31:
             due += gap
             count += 1
         particles[i + _WEIGHT] = _MEAN_WEIGHT if count else 0
@@ -242,7 +238,7 @@ def _spawn(
     """Fill the empty slots along a whiff's path. Range bins are equally likely, which favours the near;
     `lean` gives weight back to the far, out to that range."""
     random = state[_RANDOM]
-    bins = _BINS - _FIRST_UPWIND
+    bins = state[_FARTHEST] - _FIRST_UPWIND
     while i:
         i -= _STRIDE
         while particles[i + _WEIGHT] == 0 and bins:
@@ -285,7 +281,7 @@ class Trail:
     def __init__(self, model: array, count: int, seed: int, width: int, height: int) -> None:
         self._model = model
         self.particles = array("h", bytes(2 * _STRIDE * count))
-        self._winds = array("h", bytes(4 * HISTORY))
+        self._winds = array("h", bytes(4 * _HISTORY))
         self._path = array("h", bytes(4 * _BINS))
         self._draws = array("h", bytes(8 * _DRAWS))
         self._state = array("i", bytes(4 * _STATE_SIZE))
@@ -294,11 +290,15 @@ class Trail:
         self._count, self._width, self._height = count, width, height
         self.anchor_x = self.anchor_y = self.whiffs = self.peak = self.peak_x = self.peak_y = 0
         self.x = self.y = self.spread = self.radius = self.miss = self.doubt = 0
-        self._up_x = self._up_y = 0
+        diagonal = length(width, height) + _BIAS
+        self._state[_FARTHEST] = min(_BINS, 2 + sum(model[i] < diagonal for i in range(_BINS)))
+        _trace(
+            self._path, model, self._winds, 0, 0, 0, 0, 0, _BINS
+        )  # the other bins stay as this leaves them
 
-    def note_wind(self, at: int, east: int, north: int) -> None:
-        """How far the air moved during sample number `at`, in 1/128 m."""
-        at = 2 * (at % HISTORY)
+    def note_wind(self, number: int, east: int, north: int) -> None:
+        """How far the air moved during a sample, in 1/128 m."""
+        at = 2 * (number & _HISTORY - 1)
         self._winds[at] = east + _BIAS
         self._winds[at + 1] = north + _BIAS
 
@@ -325,53 +325,55 @@ class Trail:
         particles[index + _WEIGHT] = _MEAN_WEIGHT
         state[_TOTAL] += _MEAN_WEIGHT
 
-    def locate(self, x: int, y: int, at: int, known: int, up_x: int, up_y: int) -> bool:
-        """Trace the air of sample number `at`. False if (x, y) is too far from the anchor."""
-        x -= self.anchor_x
-        y -= self.anchor_y
-        if abs(x - _BIAS) > 3200 or abs(y - _BIAS) > 3200:
-            return False
-        self._state[_AT_X], self._state[_AT_Y] = x, y
-        self._up_x, self._up_y = up_x, up_y
-        _trace(self._path, self._model, self._winds, at, known, up_x, up_y)
-        return True
+    def sample(self, number: int, x: int, y: int, up_x: int, up_y: int, whiff: int, level: int) -> bool:
+        """Weigh a sample; `level` is the log of a whiff, or of a blank's threshold.
 
-    def sample(self, whiff: int, level: int) -> bool:
-        """Weigh the located sample; `level` is the log of a whiff, or of a blank's threshold.
-
-        A whiff starts a belief where there is none. False if there is none afterwards.
+        A whiff starts a belief where there is none. False if there is none afterwards, or if the sample
+        lies too far from where the trail began.
         """
         particles, model, state = self.particles, self._model, self._state
-        end, up_x, up_y = state[_END], self._up_x, self._up_y
+        path, end = self._path, state[_END]
+        state[_AT_X] = at_x = x - self.anchor_x
+        state[_AT_Y] = at_y = y - self.anchor_y
+        if not (_BIAS - 3200 < at_x < _BIAS + 3200 and _BIAS - 3200 < at_y < _BIAS + 3200):
+            return False
+        known = number + 1 if number < _HISTORY - 16 else _HISTORY - 16  # later samples may have been noted
+        _trace(path, model, self._winds, number, known, up_x, up_y, _FIRST_UPWIND, state[_FARTHEST])
         level += _BIAS
         if state[_TOTAL]:
-            gain = max(model[_FIRST_GAIN] // (self.whiffs + 1), model[_LEAST_GAIN])
+            gain = model[_FIRST_GAIN] // (self.whiffs + 1)
+            if gain < model[_LEAST_GAIN]:
+                gain = model[_LEAST_GAIN]
             table = _LIKELIHOOD + 64 if whiff else _LIKELIHOOD
-            _weigh(particles, model, end, self._path, state, up_x, up_y, level + 520, table, gain)
-            while whiff > 1 and state[_TOTAL]:  # a counter's further hits
-                whiff -= 1
-                _weigh(particles, model, end, self._path, state, up_x, up_y, level + 520, table, gain)
+            for _ in range(whiff or 1):  # once for each of a counter's hits
+                if state[_TOTAL]:
+                    _weigh(particles, model, end, path, state, up_x, up_y, level + 520, table, gain)
         fit = state[_TOTAL] // self._count
         if whiff:
             self.whiffs += 1
             if self.whiffs == 1 or level - _BIAS >= self.peak:
                 self.peak = level - _BIAS
-                self.peak_x = state[_AT_X] + self.anchor_x
-                self.peak_y = state[_AT_Y] + self.anchor_y
+                self.peak_x, self.peak_y = x, y
         weight, lean = 4 * _MEAN_WEIGHT, model[_LEAN]
         if fit:
-            self._describe()
+            _summarise(particles, self._draws, end, state)
+            self.x = state[_CENTRE_X] + self.anchor_x
+            self.y = state[_CENTRE_Y] + self.anchor_y
+            self.miss = state[_CENTRE_MISS] - _BIAS
+            self.spread = state[_SPREAD]
+            self.doubt = state[_SPREAD_MISS]
+            self.radius = state[_RADIUS]
             if whiff or fit * fit * self._count < 512 * state[_SQUARES]:
                 keep = self._count - (self._count >> 3 if whiff else 0)
                 _resample(particles, self._draws, end, state, keep, model[_JITTER])
             # New particles count for more, the worse the old ones explained the whiff.
-            weight, lean = min(model[_FRESH_SHARE] * _MEAN_WEIGHT // fit, 30000), 0
+            weight, lean = model[_FRESH_SHARE] * _MEAN_WEIGHT // (fit + 4), 0
             if level - _BIAS < self.peak - 96:
                 weight >>= 3
         elif state[_TOTAL]:
             self.clear(self.anchor_x + _BIAS, self.anchor_y + _BIAS)
         if whiff:
-            _spawn(particles, model, end, self._path, state, up_x, up_y, level, weight, lean)
+            _spawn(particles, model, end, path, state, up_x, up_y, level, weight, lean)
             if not fit:
                 self.x = self.peak_x + (up_x >> 4)
                 self.y = self.peak_y + (up_y >> 4)
@@ -381,18 +383,9 @@ class Trail:
 
     def plume_sigma(self, up: int) -> int:
         index = (up + 64) >> 2
-        index = index if index < 32 else (index >> 2) + 24 if index < 96 else (index >> 4) + 42
-        return self._model[_SIGMA + min(max(index, 0), 63)]
+        if index >= 32:
+            index = (index >> 2) + 24 if index < 96 else (index >> 4) + 42 if index < 352 else 64
+        return self._model[_SIGMA + index if index > 0 else _SIGMA]
 
     def peak_distance(self) -> int:
         return length(self.peak_x - self.x, self.peak_y - self.y)
-
-    def _describe(self) -> None:
-        state = self._state
-        _summarise(self.particles, self._draws, state[_END], state)
-        self.x = state[_CENTRE_X] + self.anchor_x
-        self.y = state[_CENTRE_Y] + self.anchor_y
-        self.miss = state[_CENTRE_MISS] - _BIAS
-        self.spread = state[_SPREAD]
-        self.doubt = state[_SPREAD_MISS]
-        self.radius = state[_RADIUS]

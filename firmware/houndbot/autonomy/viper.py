@@ -2,7 +2,9 @@
 
 MicroPython's compiler recognises them by spelling and never looks them up. A kernel must give the same
 result with 32-bit and 64-bit words: it loads no negative number through a pointer, and keeps every
-product under 2**31 unless it masks it. One that returns nothing is annotated `object`: viper has no `None`.
+product under 2**31 unless it masks it. `x >> 31` is then true for a negative x,
+and `x ^ (x >> 31)` is its size, to within 1.
+A kernel that returns nothing is annotated `object`: viper has no `None`.
 """
 
 TYPE_CHECKING = False
