@@ -32,6 +32,7 @@ _QEMU = (
     "qemu-system-arm -M microbit -global nrf51-soc.flash-size=1048576 -global nrf51-soc.sram-size=262144 "
     "-icount shift=3 -nic none -display none -monitor none -semihosting -serial stdio"
 )
+INSTRUCTIONS_PER_COUNT = 62.5 / 8  # of SysTick, which runs at 16 MHz
 _FILES_ADDRESS = 0x60000  # flash that the firmware leaves free
 _FLASH_END = 0x100000
 _TIMEOUT_S = 300

@@ -46,7 +46,7 @@ class Seeker:
             raise ValueError("the policy needs %d numbers, and particles must be 64 to 1024" % TABLE_SIZE)
         self._confirm = round(16 * config.get("confirm_radius_m", 2.0))
         self._model = model = config.get("model") or tables.MODEL
-        self._sampler = Sampler(config, left_m, bottom_m)
+        self.sampler = Sampler(config, left_m, bottom_m)
         self._route = Route(rings, round(16 * config.get("clearance_m", 0.5)) + 4)
         self.coverage = Coverage(self._route, width, height, model[_FADE])
         self.trail = Trail(model, self._particles, config.get("seed", 0), width, height)
@@ -62,11 +62,11 @@ class Seeker:
     def observe(self, time_ms: int, x_m: float, y_m: float, concentration: float,
                 wind_speed_mps: "float | None", wind_from_deg: "float | None") -> None:  # fmt: skip
         """Take in a reading, guided or not. `time_ms` must rise, and not wrap."""
-        self._sampler.add(time_ms, x_m, y_m, concentration, wind_speed_mps, wind_from_deg)
+        self.sampler.add(time_ms, x_m, y_m, concentration, wind_speed_mps, wind_from_deg)
 
     def tick(self) -> bool:
         """Do one bounded piece of the work that is waiting. False if there was none."""
-        count = self._sampler.count
+        count = self.sampler.count
         if self._summary:
             self._adopt(self._summary)
         elif self._done < count and not self.found:
@@ -85,7 +85,7 @@ class Seeker:
         Call it only while the robot follows it: the source is declared found only then.
         """
         self._asked = True
-        if self.found or not (self._steered >= 0 and self._sampler.has_wind):
+        if self.found or not (self._steered >= 0 and self.sampler.has_wind):
             return None
         return self._left_m + self._route.x / 16, self._bottom_m + self._route.y / 16
 
@@ -102,7 +102,7 @@ class Seeker:
         It replaces the robot's own, and only the later samples are weighed again, so that none counts
         twice. A summary that is malformed, or older than the samples kept, is ignored.
         """
-        sampler = self._sampler
+        sampler = self.sampler
         first = sampler.count
         while first and sampler.times_ms[(first - 1) % KEPT] > as_of_ms:
             first -= 1
@@ -119,7 +119,7 @@ class Seeker:
         return length(self.trail.radius, self._model[_BLUR])
 
     def _absorb(self, number: int) -> None:
-        trail, model, samples = self.trail, self._model, self._sampler.samples
+        trail, model, samples = self.trail, self._model, self.sampler.samples
         at = number % KEPT * STRIDE
         x, y = samples[at + X], samples[at + Y]
         whiff, level = samples[at + IS_WHIFF], samples[at + LEVEL]
@@ -151,7 +151,7 @@ class Seeker:
         if whiff and not self.tracking:
             trail.clear(x, y)
             trail.whiffs = 0
-            for back in range(1 + min(_LOOK_BACK, number, number + KEPT - self._sampler.count)):
+            for back in range(1 + min(_LOOK_BACK, number, number + KEPT - self.sampler.count)):
                 at = (number - back) % KEPT * STRIDE
                 if back == 0 or (self.tracking and samples[at + IS_WHIFF] == 0):
                     self.tracking = trail.sample(
@@ -161,7 +161,7 @@ class Seeker:
 
     def _face_wind(self, number: int, near: bool) -> None:
         """Note the winds up to a sample's. Near the source, upwind is judged by the last few seconds."""
-        samples, noted = self._sampler.samples, self._noted
+        samples, noted = self.sampler.samples, self._noted
         if noted < number - KEPT:
             noted = number
         while noted <= number:
@@ -182,7 +182,7 @@ class Seeker:
 
     def _decide(self) -> None:
         trail, model = self.trail, self._model
-        x, y = self._sampler.x, self._sampler.y
+        x, y = self.sampler.x, self.sampler.y
         east, north = x - self._x, y - self._y
         # The stopping rule holds for the robot's own way of searching. Standing still, or crossing a plume
         # on the station's orders, it could take a thin wisp for the source.

@@ -280,7 +280,7 @@ class Trail:
 
     def __init__(self, model: array, count: int, seed: int, width: int, height: int) -> None:
         self._model = model
-        self.particles = array("h", bytes(2 * _STRIDE * count))
+        self.particles = array("h", range(_STRIDE * count))  # from bytes would need twice the heap
         self._winds = array("h", bytes(4 * _HISTORY))
         self._path = array("h", bytes(4 * _BINS))
         self._draws = array("h", bytes(8 * _DRAWS))

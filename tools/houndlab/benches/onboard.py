@@ -1,0 +1,112 @@
+"""The robot's own search: its cost on an emulated Cortex-M0, and how well it does alone."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from houndlab import emulator
+from houndlab.autonomy import chip
+from houndlab.autonomy.ablation import search_alone
+from houndlab.autonomy.distill import PLAIN_ROW, ROWS
+from houndlab.autonomy.solo import leak_seeds
+from houndlab.benches import Options, Report, Table
+from houndlab.paper_world import MAX_STEPS, paper_search
+from houndlab.parallel import run_jobs
+from houndlab.scenarios import field_scenario
+from houndlab.simulate import simulate
+from plumehound.kernels import Array
+
+_SEARCHES = 200
+_REPLAYED = 24
+_PARTICLES = (64, 128, 256, 512, 1024)
+_RIGHT_M = 2.0
+_HEADER = ("found", "wrong", "mean s", "median s")
+
+
+@dataclass(frozen=True)
+class Results:
+    right: Array
+    wrong: Array
+    seconds: Array  # a failure counts as the time limit
+
+    def row(self) -> tuple[float, ...]:
+        return self.right.mean(), self.wrong.mean(), self.seconds.mean(), float(np.median(self.seconds))
+
+
+def run(options: Options) -> Report:
+    emulator.firmware_image(options.progress)
+    seeds = leak_seeds(options.seed, options.count or _SEARCHES)
+    limits_s = np.array([field_scenario(seed, robots=1).scene.duration_s for seed in seeds])
+
+    def searches(title: str, function: Callable[..., tuple], *arguments: object) -> Results:
+        options.progress(title)
+        outcomes = run_jobs(function, [(seed, *arguments) for seed in seeds], options)
+        declared, errors_m, seconds = np.array(outcomes, float).T
+        right = (declared > 0) & (errors_m <= _RIGHT_M)
+        return Results(right, (declared > 0) & ~right, np.where(right, seconds, limits_s))
+
+    rivals = {name: searches(name, _through_search, name) for name in ("surrogate", "auto", "surge_cast")}
+    alone = {n: searches(f"{n} particles", search_alone, {"particles": n}) for n in _PARTICLES}
+    plain = {"policy": list(PLAIN_ROW) * ROWS}
+    ablation = {
+        "filter and distilled table": alone[256],
+        "filter, plain table": searches("plain table", search_alone, plain),
+        "no filter, distilled table": searches("no filter", search_alone, {}, False),
+        "neither": searches("neither", search_alone, plain, False),
+    }
+    options.progress("Replaying on the emulated chip")
+    costs = dict(
+        zip(_PARTICLES, run_jobs(_cost, [(seeds[:_REPLAYED], n) for n in _PARTICLES], options), strict=True)
+    )
+
+    ours, station = rivals["surrogate"], rivals["auto"]
+    both = ours.right & station.right
+    figures = asdict(costs[256]) | {
+        "found": ours.right.mean(),
+        "wrong": ours.wrong.mean(),
+        "time_over_station": ours.seconds.mean() / station.seconds.mean(),
+        "time_over_station_both_right": ours.seconds[both].sum() / max(station.seconds[both].sum(), 1),
+        "speedup_over_surge_cast": rivals["surge_cast"].seconds.mean() / ours.seconds.mean(),
+    }
+    figures |= _paper_world(options, len(seeds))
+    for count, cost in costs.items():
+        figures |= {
+            f"step_instructions_{count}": cost.step_instructions,
+            f"found_{count}": alone[count].right.mean(),
+        }
+    by_size = [
+        (count, cost.step_instructions, cost.worst_step_instructions, cost.heap_bytes, *alone[count].row())
+        for count, cost in costs.items()
+    ]
+    tables = [
+        Table("One robot in the field world", ("strategy", *_HEADER), _rows(rivals)),
+        Table("Ablation, with no station at all", ("robot", *_HEADER), _rows(ablation)),
+        Table("By particles", ("particles", "step", "worst step", "heap bytes", *_HEADER), by_size),
+    ]
+    return Report({name: float(value) for name, value in figures.items()}, tables)
+
+
+def _rows(results: dict[str, Results]) -> list[tuple]:
+    return [(name, *one.row()) for name, one in results.items()]
+
+
+def _through_search(seed: int, strategy: str) -> tuple[bool, float, float]:
+    outcome = simulate(field_scenario(seed, robots=1).with_mission(strategy=strategy))
+    return outcome.status == "found", outcome.error_m, outcome.time_s
+
+
+def _cost(seeds: list[int], particles: int) -> chip.Cost:
+    return chip.measure([chip.record(field_scenario(seed, robots=1), particles=particles) for seed in seeds])
+
+
+def _paper_world(options: Options, count: int) -> dict[str, float]:
+    figures = {}
+    for name in ("surrogate", "cgr"):
+        options.progress(f"{name} in the paper's world")
+        outcomes = run_jobs(paper_search, [(name, options.seed + i, True, 1) for i in range(count)], options)
+        figures[f"paper_success_{name}"] = np.mean([one.success for one in outcomes])
+        figures[f"paper_steps_{name}"] = np.mean(
+            [one.steps if one.success else MAX_STEPS for one in outcomes]
+        )
+    return figures | {"paper_steps_over_cgr": figures["paper_steps_surrogate"] / figures["paper_steps_cgr"]}
