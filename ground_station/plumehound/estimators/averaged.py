@@ -65,7 +65,7 @@ class _Problem:
         self.origin = np.reshape(area_m, (2, 2)).mean(axis=0)
         self._rng = np.random.default_rng(settings.seed)
         excess, self._floor = excess_over_background(readings)
-        rows, sensor = _rows(readings, excess / self._floor, self.origin)
+        rows, sensor = evidence_rows(readings, excess / self._floor, self.origin)
         # Runs of readings are kept together, since the trust comes from how neighbours agree.
         kept = (np.arange(len(rows)) // 20) % math.ceil(len(rows) / _MAX_ROWS) == 0
         self.rows, sensor = rows[kept], sensor[kept]
@@ -129,9 +129,8 @@ class _Problem:
         return low, middle, high
 
     def _expected(self, particles: Array) -> tuple[Array, Array]:
-        mean, variance = mp.expected(
-            np.ascontiguousarray(particles[:, :: particles.shape[1] // 32]), self.rows
-        )
+        some = np.ascontiguousarray(particles[:, :: particles.shape[1] // 32])
+        mean, variance = mp.expected(some, self.rows).mean(axis=2)
         return mean, np.sqrt(variance)
 
     def _independence(self, residual: Array) -> Array:
@@ -141,7 +140,7 @@ class _Problem:
         return ((1 - correlation) / (1 + correlation))[self._group]
 
 
-def _rows(readings: Readings, excess: Array, origin: Array) -> tuple[Array, Array]:
+def evidence_rows(readings: Readings, excess: Array, origin: Array) -> tuple[Array, Array]:
     """The evidence, sensor by sensor, and whose each row is."""
     order = np.concatenate(readings.by_sensor())
     east, north, sensor = (

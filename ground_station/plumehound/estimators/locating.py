@@ -10,9 +10,11 @@ from plumehound.estimators.averaged import fit_averaged
 from plumehound.estimators.binning import averaged_over
 from plumehound.estimators.gases import grams_per_m3
 from plumehound.estimators.result import Box, Fit, Location, Settings, diagonal, padded
+from plumehound.estimators.steady import steady_place
 from plumehound.readings import Readings
 from plumehound.records import Estimate
 
+METHODS = "auto", "map", "kalman", "mlp", "pinn"
 MAX_SPAN_M = 10_000
 _LEAST_READINGS = 8
 _FAST_S = 4.0  # readings closer than this follow single gusts
@@ -32,7 +34,15 @@ def locate(readings: Readings, settings: Settings) -> Location:
         wind = readings.wind_east_mps + 1j * readings.wind_north_mps
         wind *= np.exp(-1j * math.radians(settings.wind_offset_deg))
         readings = replace(readings, wind_east_mps=wind.real, wind_north_mps=wind.imag)
-    fit = _auto(readings, settings, with_rate=grams is not None)
+    _check_method(settings)
+    if settings.channel:
+        from plumehound.estimators.pulsed import fit_pulse  # slow to import
+
+        fit = fit_pulse(readings, settings.channel, settings)
+    else:
+        fit = _auto(readings, settings, with_rate=grams is not None)
+        if settings.method != "auto" and fit.gas == "traced":
+            fit = fit.centred_on(*steady_place(readings, fit.area_m, settings))
     found = fit.gas == "traced" and fit.radius95_m < diagonal(fit.area_m) / 5
     status = "found" if found else "no_source" if fit.gas in ("none", "outside") else "uncertain"
     rate_gps = rate95_gps = None
@@ -40,7 +50,24 @@ def locate(readings: Readings, settings: Settings) -> Location:
         rate_gps, rate95_gps = grams * fit.rates[1], (grams * fit.rates[0], grams * fit.rates[2])
     notes = (_NOTES[fit.gas],) if fit.gas in _NOTES else ()
     estimate = Estimate(status, fit.x_m, fit.y_m, fit.radius95_m)
-    return Location(estimate, "auto", fit.area_m, rate_gps, rate95_gps, fit.cloud, notes)
+    return Location(estimate, settings.method, fit.area_m, rate_gps, rate95_gps, fit.cloud, notes)
+
+
+def _check_method(settings: Settings) -> None:
+    method = settings.method
+    if method not in METHODS:
+        raise InputError(f"--method: there is no method {method!r}; choose one of {', '.join(METHODS)}.")
+    if method in ("mlp", "pinn") and not settings.channel:
+        raise InputError(
+            f"--method {method} models a pulse in a steady flow, which --channel FILE must describe. "
+            "For a leak in the open air use auto, map or kalman."
+        )
+    if (method == "mlp") != (settings.network is not None):
+        raise InputError(
+            "--method mlp and --network FILE go together; `plumehound train mlp` makes the file."
+        )
+    if settings.channel and settings.area_m:
+        raise InputError("--area: the channel's file already gives the area; leave the option out.")
 
 
 def _auto(readings: Readings, settings: Settings, with_rate: bool) -> Fit:

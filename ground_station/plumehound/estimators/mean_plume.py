@@ -179,14 +179,13 @@ def log_likelihood(particles: Array, rows: Array) -> Array:
 
 @kernel
 def expected(particles: Array, rows: Array) -> Array:
-    """The particles' mean expectation of each row's VALUE (row 0) and of its variance (row 1)."""
+    """[row, particle] of the expected VALUE, and the same of its variance."""
     work = _unpack(particles)
-    result = np.zeros((2, len(rows)))
+    result = np.empty((2, len(rows), particles.shape[1]), np.float32)
     for index, row in enumerate(rows):
         if _moved(rows, index):
             _place(particles, work, row[AT_X], row[AT_Y], row[AT_Z])
         _expect(particles, work, row)
         for i in range(particles.shape[1]):
-            result[0, index] += work[_MEAN, i] / particles.shape[1]
-            result[1, index] += work[_VARIANCE, i] / particles.shape[1]
+            result[0, index, i], result[1, index, i] = work[_MEAN, i], work[_VARIANCE, i]
     return result

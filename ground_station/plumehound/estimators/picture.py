@@ -30,6 +30,6 @@ def draw_location(readings: Readings, location: Location, path: Path) -> None:
         centre = estimate.x_m, estimate.y_m
         axes.add_patch(Circle(centre, estimate.radius95_m, fill=False, color="#c00", label="95% region"))
         axes.plot(*centre, "+", color="#c00", markersize=12)
-    axes.set(xlabel="east (m)", ylabel="north (m)", title=str(estimate), aspect="equal")
+    axes.set(xlabel="east (m)", ylabel="north (m)", title=str(location), aspect="equal")
     figure.legend(loc="outside lower center", ncols=3, frameon=False)
     figure.savefig(path, dpi=100)

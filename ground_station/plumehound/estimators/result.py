@@ -1,11 +1,15 @@
 """What every estimator is told, and what it answers."""
 
 import math
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Literal
 
 from plumehound.belief.particles import Cloud
 from plumehound.records import Estimate
+
+if TYPE_CHECKING:
+    from plumehound.estimators.channel import Channel
+    from plumehound.networks import Network
 
 Box = tuple[float, float, float, float]  # xmin, ymin, xmax, ymax
 Gas = Literal["traced", "unexplained", "outside", "none", "brief"]  # what became of the gas, if any
@@ -25,6 +29,9 @@ class Settings:
     rise_s: float | None = None
     recovery_s: float | None = None
     seed: int = 0
+    method: str = "auto"
+    channel: "Channel | None" = None  # the readings are of a pulse in this, not of a steady leak in the open
+    network: "Network | None" = None  # for the method mlp
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,11 @@ class Fit:
     radius95_m: float
     cloud: Cloud | None = None
     rates: tuple[float, float, float] | None = None  # 2.5%, median, 97.5%
+
+    def centred_on(self, x_m: float, y_m: float) -> "Fit":
+        """With another best guess, and a region about it that still holds this belief."""
+        shift_m = math.hypot(x_m - self.x_m, y_m - self.y_m)
+        return replace(self, x_m=x_m, y_m=y_m, radius95_m=self.radius95_m + shift_m)
 
     @classmethod
     def anywhere(cls, gas: Gas, area_m: Box) -> "Fit":
@@ -54,6 +66,14 @@ class Location:
     rate95_gps: tuple[float, float] | None
     cloud: Cloud | None
     notes: tuple[str, ...]
+
+    def __str__(self) -> str:
+        estimate, span_m = self.estimate, diagonal(self.area_m)
+        if span_m > 10:
+            return str(estimate)
+        unit, factor = ("mm", 1e3) if span_m > 1e-2 else ("µm", 1e6)
+        scaled = (factor * length for length in (estimate.x_m, estimate.y_m, estimate.radius95_m))
+        return str(Estimate(estimate.status, *scaled)).replace(" m", f" {unit}")
 
 
 def diagonal(box: Box) -> float:

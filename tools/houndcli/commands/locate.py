@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from houndcli.columns import Columns, column_mapping
 from houndcli.output import JsonFlag, Seed, answer, progress
 from plumehound.errors import InputError
 
 if TYPE_CHECKING:
+    from plumehound.estimators.channel import Channel
     from plumehound.estimators.result import Box, Location
     from plumehound.readings import Readings
 
@@ -36,9 +38,12 @@ def locate(
     ] = None,
     gas: Annotated[str | None, typer.Option(help="A name or a molar mass, for the release rate.")] = None,
     unit: Annotated[str | None, typer.Option(help="ppm, ppb, g/m3, mg/m3 or ug/m3, for the rate.")] = None,
-    column: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=HEADER", help="A logger's own name for a column.")
+    column: Columns = None,
+    method: Annotated[str, typer.Option(help="auto, map, kalman, mlp or pinn.")] = "auto",
+    channel: Annotated[
+        Path | None, typer.Option(help="A TOML file that describes a pulse in a channel.")
     ] = None,
+    network: Annotated[Path | None, typer.Option(help="From `train mlp`, for --method mlp.")] = None,
     origin: Annotated[str | None, typer.Option(metavar="LAT,LON", help="Where x = 0, y = 0 is.")] = None,
     picture: Annotated[Path | None, typer.Option("--map", help="Draw a map: .png, .svg or .pdf.")] = None,
     rise_s: Annotated[float | None, _number(0.01, 600, "The sensors' rise time constant.")] = None,
@@ -56,11 +61,12 @@ def locate(
     gc.set_threshold(200_000)  # collecting while numba loads and rows are split takes a fifth of the run
     from plumehound.estimators import locating
     from plumehound.estimators.result import Settings
+    from plumehound.networks import Network
     from plumehound.readings import read_readings
 
     if picture and picture.suffix.lower() not in _PICTURES:
         raise InputError(f"--map: {picture} must end in one of {', '.join(_PICTURES)}.")
-    readings = read_readings(file, _mapping(column or []), _origin(origin) if origin else None)
+    readings = read_readings(file, column_mapping(column), _origin(origin) if origin else None)
     for skipped in readings.skipped:
         progress(f"{file}: {skipped}")
     settings = Settings(
@@ -74,6 +80,9 @@ def locate(
         rise_s=rise_s,
         recovery_s=recovery_s,
         seed=seed,
+        method=method.lower(),
+        channel=_channel(channel) if channel else None,
+        network=Network.load(network) if network else None,
     )
     try:
         location = locating.locate(readings, settings)
@@ -99,7 +108,7 @@ def _report(readings: "Readings", location: "Location", picture: Path | None) ->
         "notes": location.notes,
         "map": picture,
     }
-    lines = [str(estimate), *location.notes]
+    lines = [str(location), *location.notes]
     if frame := readings.frame:
         latitude, longitude = frame.to_degrees(estimate.x_m, estimate.y_m)
         fields |= {"latitude": latitude, "longitude": longitude, "origin": frame.origin_deg}
@@ -110,6 +119,12 @@ def _report(readings: "Readings", location: "Location", picture: Path | None) ->
         low, high = location.rate95_gps
         lines.append(f"Release rate {location.rate_gps:.3g} g/s (95%: {low:.2g} to {high:.2g}).")
     return fields, "\n".join(lines + ([f"Map: {picture}"] if picture else []))
+
+
+def _channel(path: Path) -> "Channel":
+    from plumehound.estimators.channel import load_channel
+
+    return load_channel(path)
 
 
 def _numbers(option: str, text: str, form: str) -> list[float]:
@@ -138,13 +153,3 @@ def _area(text: str, readings: "Readings") -> "Box":
             raise InputError("--area: in degrees, write LONMIN,LATMIN,LONMAX,LATMAX around the readings.")
         return (*frame.to_metres(bottom, left), *frame.to_metres(top, right))
     return left, bottom, right, top
-
-
-def _mapping(pairs: list[str]) -> dict[str, str]:
-    mapping = {}
-    for pair in pairs:
-        name, _, header = pair.partition("=")
-        if not header or name in mapping:
-            raise InputError(f"--column {pair}: write NAME=HEADER, once for each name, such as time_s=Zeit.")
-        mapping[name] = header
-    return mapping

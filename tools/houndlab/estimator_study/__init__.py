@@ -1,0 +1,1 @@
+"""Synthetic pulses for the estimator study, and the training of its networks."""
