@@ -28,7 +28,7 @@ _STEADY = const(549)
 
 class Seeker:
     """`config` has polygon_m, keep_outs_m, speed_mps, rise_s, recovery_s, confirm_radius_m, particles and
-    seed; and optionally clearance_m and policy, the integers of a distilled table."""
+    seed; and optionally margin_m and policy, the integers of a distilled table."""
 
     def __init__(self, config: dict) -> None:
         polygon = config["polygon_m"]
@@ -47,7 +47,7 @@ class Seeker:
         self._confirm = round(16 * config.get("confirm_radius_m", 2.0))
         self._model = model = config.get("model") or tables.MODEL
         self.sampler = Sampler(config, left_m, bottom_m)
-        self._route = Route(rings, round(16 * config.get("clearance_m", 0.5)) + 4)
+        self._route = Route(rings, round(16 * config.get("margin_m", 0.5)) + 4)
         self.coverage = Coverage(self._route, width, height, model[_FADE])
         self.trail = Trail(model, self._particles, config.get("seed", 0), width, height)
         self._stride = max(8, round(16 * config["speed_mps"]))
