@@ -41,6 +41,14 @@ _ANSWER = "ANSWER "
 # The build has no file system. This one reads from flash, and imports copy to the heap as on a board.
 _LOADER = """
 import io, json, machine, sys, uctypes, vfs
+class File(io.IOBase):
+    def __init__(self, at, size): self.at, self.end = at, at + size
+    def ioctl(self, request, _): return 0 if request == 4 else -1  # it can only be closed
+    def readinto(self, buffer):
+        size = min(len(buffer), self.end - self.at)
+        buffer[:size] = uctypes.bytearray_at(self.at, size)
+        self.at += size
+        return size
 class Flash:
     def mount(self, *_): pass
     def stat(self, path):
@@ -48,7 +56,7 @@ class Flash:
         if any(name.startswith(path + "/") for name in FILES): return (0x4000,) + (0,) * 9
         raise OSError(2)
     def open(self, path, mode):
-        return io.BytesIO(uctypes.bytes_at(*FILES[path]))
+        return File(*FILES[path])
 def view(name):
     return uctypes.bytearray_at(*FILES["/" + name])
 FILES = {files}
