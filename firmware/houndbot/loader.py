@@ -3,6 +3,7 @@
 Otherwise the board stays in safe mode: at the prompt, with no pin touched, ready to be flashed again.
 """
 
+import gc
 import json
 import sys
 from binascii import hexlify
@@ -42,6 +43,8 @@ def load() -> dict | None:
 
 
 def _start() -> None:
+    # Collecting often while the code loads packs it tightly; otherwise start-up needs a third more heap.
+    gc.threshold(1024)
     config = load()
     if config is None:
         print("Plumehound safe mode: no intact firmware. Run plumehound flash.")

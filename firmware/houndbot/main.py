@@ -78,6 +78,7 @@ def run(config: dict, machine: "Any", network: "Any", time: "Any", folder: str) 
     wiring = Wiring(machine, config["i2c"])
     wiring.output(config["drive"]["enable"])  # before anything that could fail
     robot = make_robot(config, wiring, make_link(config["link"], wiring, network), folder)
+    gc.threshold(-1)  # the loader set it for start-up
     clock = Clock(time)
     try:
         while True:

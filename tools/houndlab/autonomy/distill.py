@@ -46,7 +46,8 @@ _HALF = 2 * _STEPS  # a map has two cells to a step
 _LEVELS = (0.0, 1.0, 2.0, 3.0, 4.5)  # a reading's classes, in nats above the threshold
 _MAX_BELIEFS = 80  # from one search, so that a long one does not rule the table
 _RANGES_M = np.arange(-8.0, 120.0, 0.25)
-K = [0.3, 0.3]
+_NATS_PER_STEP = 0.3  # what a step nearer the source is worth
+_REPEAT = 0.3  # the share of a reading's information that is left for another at the same place
 
 
 def distill(options: Options, mission: Mission | None = None) -> list[int]:
@@ -113,7 +114,6 @@ def score_search(seed: int, table: list[int], mission: Mission | None) -> Array:
             doubt_m,
             spread_m,
             seeker.policy.side,
-            *K,
         )
     return scores
 
@@ -203,8 +203,6 @@ def _drive_candidates(
     doubt_m: float,
     spread_m: float,
     first_side: int,
-    nats_per_step: float,
-    repeat: float,
 ) -> Array:
     """Each candidate's score, as `Policy.track` would drive it while the belief stood still."""
     centre_up, centre_miss = sources[0].mean(), sources[1].mean()
@@ -229,11 +227,11 @@ def _drive_candidates(
             novelty = 1.0
             for earlier in range(step):
                 apart = ((up - visited[earlier, 0]) / 3) ** 2 + (left - visited[earlier, 1]) ** 2
-                novelty *= 1.0 - (1.0 - repeat) * math.exp(-2 * apart / border**2)
+                novelty *= 1.0 - (1.0 - _REPEAT) * math.exp(-2 * apart / border**2)
             visited[step, 0], visited[step, 1] = up, left
             if distances[along, across] < 0:
                 at_up, at_left = (along - _HALF) * step_m / 2, (across - _HALF) * step_m / 2
                 distances[along, across] = np.hypot(sources[0] - at_up, sources[1] - at_left).mean()
             scores[index] += novelty * gains[along, across]
-        scores[index] -= nats_per_step * distances[along, across] / step_m
+        scores[index] -= _NATS_PER_STEP * distances[along, across] / step_m
     return scores - scores.mean()

@@ -38,7 +38,7 @@ class Settings(NamedTuple):
     least_whiffs: int = 4  # before `found`; 0 also waives the visit to the strongest whiff
     patience: int = 8  # seconds of blanks until a trail is cold
     patience_per_whiff: int = 5
-    clearing: int = 36  # how much of the belief that a drive meets it rules out, in 1/16
+    clearing: int = 18  # how much of the belief that a drive meets it rules out, in 1/16
     fade: int = 40  # how fast sources become too weak to smell with range
     faint: int = 224  # a whiff this far below the strongest lately counts as a blank
     steady: int = 2  # seconds for which the radius must stay small
