@@ -23,7 +23,7 @@ _MOST_PER_SENSOR = 30
 _SWEEPS = 10
 _TRUST = 0.6
 _LEAST_SPATIAL_TRUST = 0.12  # however smooth the residuals, a plume is only so many samplers wide
-_DECISIVE = 8.0  # log likelihood ratio
+_SUGGESTIVE, _DECISIVE = 2.0, 8.0  # log likelihood ratios
 _UNMISTAKABLE = 10.0  # noise floors
 _MODEL_ERROR = 0.25  # of the log rate, beyond what the model's own coefficients span
 
@@ -31,9 +31,10 @@ _MODEL_ERROR = 0.25  # of the log rate, beyond what the model's own coefficients
 def fit_averaged(readings: Readings, area_m: Box, settings: Settings) -> Fit:
     problem = _Problem(readings, area_m, settings)
     particles = problem.solve(area_m)
-    if problem.evidence(particles) < _DECISIVE:
+    evidence = problem.evidence(particles)
+    if evidence < _DECISIVE:
         spikes = np.count_nonzero(mp.expand(problem.rows[:, mp.VALUE]) > _UNMISTAKABLE)
-        return Fit.anywhere("unexplained" if spikes >= 2 else "none", area_m)
+        return Fit.anywhere("unexplained" if spikes >= 2 or evidence > _SUGGESTIVE else "none", area_m)
     x_m, y_m = np.median(particles[:2], axis=1) + problem.origin
     margin_m = min(x_m - area_m[0], y_m - area_m[1], area_m[2] - x_m, area_m[3] - y_m)
     if margin_m < 0.1 * diagonal(area_m):

@@ -94,8 +94,8 @@ def make_trial(readings: Readings, channel: Channel) -> Trial:
         )
     if math.hypot(*flow) > MAX_PECLET:
         raise InputError(
-            f"flow x length / diffusivity is {math.hypot(*flow):.3g} and the limit is {MAX_PECLET}; check the "
-            "units, and in open air give the eddy diffusivity."
+            f"flow x length / diffusivity is {math.hypot(*flow):.3g} and the limit is {MAX_PECLET}; "
+            "check the units, and in open air give the eddy diffusivity."
         )
     if len(readings) > _MAX_READINGS:
         readings = averaged_over(readings, np.ptp(readings.time_s) * len(readings.sensors) / _MAX_READINGS)

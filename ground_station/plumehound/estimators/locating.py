@@ -18,7 +18,7 @@ METHODS = "auto", "map", "kalman", "mlp", "pinn"
 MAX_SPAN_M = 10_000
 _LEAST_READINGS = 8
 _FAST_S = 4.0  # readings closer than this follow single gusts
-_AVERAGE_S = 60.0
+_AVERAGE_S = 40.0
 _LONG_LOG_S = 1800.0
 _STILL_M = 3.0  # a fixed sensor's satellite fix wanders this far
 _NOTES = {
@@ -84,8 +84,9 @@ def _auto(readings: Readings, settings: Settings, with_rate: bool) -> Fit:
     wander_m = max(
         (math.hypot(readings.x_m[own].std(), readings.y_m[own].std()) for own in series), default=0
     )
-    long_and_still = wander_m < _STILL_M and np.ptp(readings.time_s) > _LONG_LOG_S
-    if long_and_still and interval_s < _AVERAGE_S / 2:
+    # Fixed sensors with a long record, or one too slow to trace, are best fitted once gusts are averaged out.
+    least_s = _LONG_LOG_S if interval_s <= _FAST_S else 10 * _AVERAGE_S
+    if wander_m < _STILL_M and np.ptp(readings.time_s) > least_s and interval_s < _AVERAGE_S / 2:
         return fit_averaged(averaged_over(readings, _AVERAGE_S), area_m, settings)
     if interval_s > _FAST_S:
         return fit_averaged(readings, area_m, settings)
