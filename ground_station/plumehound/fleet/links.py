@@ -12,10 +12,12 @@ from plumehound.mission import Mission
 class Links:
     """Robots with a `radio` are reached through its port, the others through the broker."""
 
-    def __init__(self, mission: Mission, broker: tuple[str, int], password: str = "") -> None:
+    def __init__(
+        self, mission: Mission, broker: tuple[str, int], password: str = "", wait: bool = True
+    ) -> None:
         self.inbox = Inbox()
         login = (mission.link.username or mission.fleet, password) if password else None
-        self.mqtt = MqttLink(broker, mission.fleet, self.inbox, login)
+        self.mqtt = MqttLink(broker, mission.fleet, self.inbox, login, wait)
         self.serial = {
             name: SerialLink(name, robot.radio, self.inbox)
             for name, robot in mission.robots.items()

@@ -64,6 +64,8 @@ class Member:
         if self.status is None or self.status["boot"] != status["boot"]:
             self.request = self.stop_seq = None
             self.tell("stop" if self.order == "stop" else "none")
+        if self.is_lost(now_s):
+            self.request = None  # asked of a robot that was not there; the operator has moved on
         self.status, self.heard_s = status, now_s
         ledger = self.ledger(status["boot"])
         ledger.status_seq, ledger.command_seq = status["seq"], max(ledger.command_seq, status["command_seq"])

@@ -172,7 +172,7 @@ class Station:
         ledger.add(seqs, message["is_oldest"])
         if message["is_oldest"]:
             member.ack_boot = message["boot"]
-        if rows and message["boot"] == member.status["boot"]:
+        if rows and message["boot"] == member.status["boot"] and not member.is_lost(now_s):
             member.heard_s = now_s
         for time_ms, *values in rows:
             if ledger.offset_s is None or ledger.offset_s + time_ms / 1000 > now_s + _MAX_AHEAD_S:

@@ -1,5 +1,6 @@
 """Reading a mission file, and saying in one message what is wrong with it."""
 
+import re
 import tomllib
 from difflib import get_close_matches
 from pathlib import Path
@@ -53,6 +54,10 @@ def _explain(problem: ErrorDetails) -> str:
             return f"{key.rpartition('[')[0]}: too few numbers; write a position as [x, y]"
         case "missing":
             return f"{key}: missing; add it (docs/mission.md has an example)"
+        case "literal_error" if problem["loc"][-1] == "[key]":
+            known = re.findall(r"\w+(?=')", problem.get("ctx", {})["expected"])
+            closest = get_close_matches(str(place[-1]), known, n=1, cutoff=0)[0]
+            return f"{key}: unknown key; did you mean {closest}? The keys here are {', '.join(known)}"
         case "string_pattern_mismatch":
             return f"{key}: not a usable name; use 1 to 32 letters, digits, '-' or '_'"
         case "value_error":

@@ -1,0 +1,41 @@
+"""What a fully equipped robot, searching alone, costs on the emulated Cortex-M0."""
+
+import json
+import math
+from typing import Any
+
+from houndbot.robot import PERIOD_MS
+from houndcore import messages, packing
+from houndcore.signing import Signer
+from houndlab.emulator import run_on_chip
+from houndlab.hil.scenarios import CASES
+from houndlab.hil.trial import START_M
+from houndsim.rover import Rover
+from plumehound.fleet.provision import robot_config
+from plumehound.mission.secrets import new_secrets
+
+_ARM_MS = 2000
+
+
+def measure_footprint(seconds: int = 30) -> dict[str, Any]:
+    config = robot_config(CASES["stop"].scenario(0).mission, "r1", new_secrets())
+    config["failsafes"]["stuck_s"] = seconds  # the inputs are recorded, so the wheels do not answer
+    rover, signer, ticks = Rover(config, (*START_M, 270.0), 0), Signer(bytes.fromhex(config["key"])), b""
+    for now_ms in range(PERIOD_MS, 1000 * seconds, PERIOD_MS):
+        kind = messages.PING if now_ms < _ARM_MS else messages.ARM if now_ms == _ARM_MS else messages.ALONE
+        header = {
+            "kind": kind,
+            "boot": 1,
+            "seq": now_ms,
+            "expires_ms": now_ms,
+            "ack_boot": 1,
+            "ack_seq": now_ms,
+        }
+        wire = messages.to_wire(header | {"arm_count": 0, "site": config["site"]["digest"]})
+        ppm = 0.1 + 0.002 * math.sin(now_ms**2) + (now_ms > 12_000) * (1 + math.sin(now_ms / 900))
+        inputs = rover.inputs(now_ms, [*START_M, ppm, 1.5 + 0.1 * math.sin(now_ms), 270.0])
+        inputs["commands"] = [signer.sign(packing.pack(wire)).hex()] * (now_ms % 250 == 0)
+        ticks += json.dumps(inputs).encode().ljust(1024)
+    job = json.dumps({"config": config, "chips": rover.chips()}).encode()
+    sources = ["houndbot", "houndcore", "houndsim.board"]
+    return run_on_chip("houndlab.onboard.whole_robot", sources, {"job": job, "ticks": ticks})
