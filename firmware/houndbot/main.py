@@ -79,6 +79,7 @@ def run(config: dict, machine: "Any", network: "Any", time: "Any", folder: str) 
     wiring.output(config["drive"]["enable"])  # before anything that could fail
     robot = make_robot(config, wiring, make_link(config["link"], wiring, network), folder)
     gc.threshold(-1)  # the loader set it for start-up
+    config.clear()  # each part has taken what it needs, and the heap is small
     clock = Clock(time)
     try:
         while True:

@@ -37,7 +37,8 @@ class Robot:
     """`link` has send(), poll() and dropped. `boot` is a random number, new at every reset."""
 
     def __init__(self, config: dict, wiring: Wiring, link: "Any", folder: str, boot: int) -> None:
-        self._config, self._machine, self._link, self._boot = config, wiring.machine, link, boot
+        self._machine, self._link, self._boot = wiring.machine, link, boot
+        self._speed_mps, self._reading_ms = config["speed_mps"], config["reading_ms"]
         motors = wiring.device(config["drive"])
         self._site = Site(config["site"])
         self._signer = Signer(bytes.fromhex(config["key"]))
@@ -79,7 +80,7 @@ class Robot:
             pose = self.senses.pose
             goal = self.pilot.goal((pose.x_m, pose.y_m), now_ms - (self._heard_ms or 0))
             here = (pose.x_m, pose.y_m, pose.heading_deg)
-            self.gate.drive(now_ms, *(steer(here, goal, self._config["speed_mps"]) if goal else (0.0, 0.0)))
+            self.gate.drive(now_ms, *(steer(here, goal, self._speed_mps) if goal else (0.0, 0.0)))
 
     def _receive(self, payload: bytes, now_ms: int) -> None:
         try:
@@ -177,7 +178,7 @@ class Robot:
     def _report_readings(self, now_ms: int, silent_ms: int) -> None:
         backlog = self.backlog
         if now_ms >= self._reading_due_ms and (row := self.senses.reading(now_ms)):
-            period_ms = self._config["reading_ms"]
+            period_ms = self._reading_ms
             self._reading_due_ms = max(self._reading_due_ms + period_ms, now_ms + period_ms // 2)
             if self._seeker:
                 self._seeker.observe(*row)

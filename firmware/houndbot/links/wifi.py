@@ -13,7 +13,8 @@ class WifiLink:
     """Never gives up, and ignores status codes: drivers blame the password for a missing router."""
 
     def __init__(self, wlan: "Any", config: dict, mqtt: "Any") -> None:
-        self._wlan, self._config, self.mqtt = wlan, config, mqtt
+        self._wlan, self.mqtt = wlan, mqtt
+        self._login = config["wifi_name"], config["wifi_password"]
         self._retry_ms = self._useful_ms = self.dropped = 0
         self._wait_ms = _FIRST_WAIT_MS
         wlan.active(True)
@@ -38,7 +39,7 @@ class WifiLink:
             self._wait_ms = min(2 * self._wait_ms, _LONGEST_WAIT_MS)
             try:
                 self._wlan.disconnect()
-                self._wlan.connect(self._config["wifi_name"], self._config["wifi_password"])
+                self._wlan.connect(*self._login)
             except OSError:
                 pass
         return []

@@ -67,7 +67,8 @@ def compile_modules(sources: dict[str, Path], arch: str) -> Files:
         output = Path(folder, "module.mpy")
         for module, source in sorted(sources.items()):
             name = module.replace(".", "/") + "/__init__" * (source.name == "__init__.py")
-            arguments = (f"-march={arch}", "-s", f"{name}.py", "-o", str(output), str(source))
+            # -O3 leaves out line numbers, which would take heap.
+            arguments = (f"-march={arch}", "-O3", "-s", f"{name}.py", "-o", str(output), str(source))
             process = mpy_cross.run(*arguments, stderr=subprocess.PIPE)
             complaint = process.communicate()[1]
             if process.returncode:

@@ -8,6 +8,7 @@ from houndbot.robot import PERIOD_MS
 from houndcore import messages, packing
 from houndcore.signing import Signer
 from houndlab.emulator import run_on_chip
+from houndlab.flashing.bundle import robot_bundle
 from houndlab.hil.scenarios import CASES
 from houndlab.hil.trial import START_M
 from houndsim.rover import Rover
@@ -17,7 +18,7 @@ from plumehound.mission.secrets import new_secrets
 _ARM_MS = 2000
 
 
-def measure_footprint(seconds: int = 30) -> dict[str, Any]:
+def measure_footprint(heap_bytes: int, seconds: int = 20) -> dict[str, Any]:
     config = robot_config(CASES["stop"].scenario(0).mission, "r1", new_secrets())
     config["failsafes"]["stuck_s"] = seconds  # the inputs are recorded, so the wheels do not answer
     rover, signer, ticks = Rover(config, (*START_M, 270.0), 0), Signer(bytes.fromhex(config["key"])), b""
@@ -36,6 +37,8 @@ def measure_footprint(seconds: int = 30) -> dict[str, Any]:
         inputs = rover.inputs(now_ms, [*START_M, ppm, 1.5 + 0.1 * math.sin(now_ms), 270.0])
         inputs["commands"] = [signer.sign(packing.pack(wire)).hex()] * (now_ms % 250 == 0)
         ticks += json.dumps(inputs).encode().ljust(1024)
-    job = json.dumps({"config": config, "chips": rover.chips()}).encode()
-    sources = ["houndbot", "houndcore", "houndsim.board"]
-    return run_on_chip("houndlab.onboard.whole_robot", sources, {"job": job, "ticks": ticks})
+    job = json.dumps({"config": config, "chips": rover.chips(), "heap_bytes": heap_bytes}).encode()
+    flashed = robot_bundle(config, "armv6m")
+    return run_on_chip(
+        "houndlab.onboard.whole_robot", ["houndsim.board"], flashed | {"job": job, "ticks": ticks}
+    )

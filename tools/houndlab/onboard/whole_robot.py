@@ -1,4 +1,4 @@
-"""The whole firmware on the emulated Cortex-M0, which has a board's 32-bit words and floats: heap and work."""
+"""The whole firmware on the emulated Cortex-M0, with 32-bit words and floats, in a board's heap."""
 
 import gc
 import json
@@ -42,7 +42,7 @@ def _heap_in_use() -> int:
 
 
 def main(view: "Any") -> dict:
-    """`view("job")` has the configuration and chips; `view("ticks")` has each tick's inputs, 1 KB apiece."""
+    """`view("job")` has the set-up; `view("ticks")` has each tick's inputs, 1 KB apiece."""
     import machine
 
     counter = machine.mem32
@@ -50,26 +50,34 @@ def main(view: "Any") -> dict:
     sys.modules.update({name: _Missing for name in ("os", "socket", "select")})
     board, link, ticks = Machine(True, json.loads(view("job"))["chips"]), _Link(), view("ticks")
     costs = [0] * (len(ticks) // 1024)
+    gc.collect()
+    ballast = [
+        bytearray(1000) for _ in range((gc.mem_free() - json.loads(view("job"))["heap_bytes"]) // 1024)
+    ]
     empty = _heap_in_use()
+    room = gc.mem_free()
+    gc.threshold(2048)  # as the loader does
     from houndbot import main as firmware
 
     config = dict(json.loads(view("job"))["config"], calibration={})
     wiring = firmware.Wiring(board, config["i2c"])
     real_link = firmware.make_link(config["link"], wiring, board)
     robot = firmware.Robot(config, wiring, link, "", 1)
-    live = peak = 0
+    config.clear()
+    gc.threshold(-1)
+    live = 0
     for tick in range(len(costs)):
         board.apply(firmware.PERIOD_MS, json.loads(ticks[1024 * tick : 1024 * tick + 1024]))
         link.arriving = [bytes.fromhex(text) for text in board.inputs["commands"]]
-        live = max(live, _heap_in_use() - empty)
         started = counter[_SYSTICK + 8]
         robot.step(board.now_ms)
         costs[tick] = (started - counter[_SYSTICK + 8]) & _SYSTICK_MASK
-        peak = max(peak, gc.mem_alloc() - empty)
+        board.inputs, link.arriving = {}, []
+        live = max(live, _heap_in_use() - empty)
     pose = robot.senses.pose
     return {
         "live_bytes": live,
-        "peak_bytes": peak,
+        "room_bytes": ballast and room,
         "mean_instructions": round(_INSTRUCTIONS_PER_COUNT * sum(costs) / len(costs)),
         "worst_instructions": round(_INSTRUCTIONS_PER_COUNT * max(costs)),
         "state": robot.pilot.state if robot.gate.armed else robot.gate.reason,
