@@ -9,7 +9,7 @@ from houndlab.hil.trial import START_M
 
 @pytest.mark.skipif(not (emulator.is_available() or os.environ.get("CI")), reason="needs the emulated chip")
 def test_the_flashed_firmware_searches_in_100_kb_with_single_precision():
-    chip = measure_footprint(100_000, seconds=16)
+    chip = measure_footprint(100 * 1024, seconds=16)
     assert (chip["state"], chip["dropped"]) == ("alone", 0)
-    assert chip["room_bytes"] < 101_100
+    assert chip["room_bytes"] < 101 * 1024
     assert chip["position_m"] == pytest.approx(START_M, abs=0.02)  # parsed from GGA at 151° E

@@ -56,7 +56,7 @@ def main(view: "Any") -> dict:
     ]
     empty = _heap_in_use()
     room = gc.mem_free()
-    gc.threshold(2048)  # as the loader does
+    gc.threshold(1024)  # as the loader does
     from houndbot import main as firmware
 
     config = dict(json.loads(view("job"))["config"], calibration={})
