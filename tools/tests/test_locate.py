@@ -48,9 +48,10 @@ def test_moving_robots_in_clean_air_with_drift(tmp_path):
 def test_several_robots_without_names_are_refused(tmp_path):
     path = tmp_path / "log.csv"
     survey(path)
-    readings = read_readings(path)
+    rows = (line.split(",") for line in path.read_text().splitlines())
+    path.write_text("\n".join(",".join([row[0], *row[2:]]) for row in rows))
     with pytest.raises(InputError, match="`sensor` column"):
-        locate(replace(readings, sensor=0 * readings.sensor, sensors=("all",)), Settings())
+        locate(read_readings(path), Settings())
 
 
 def test_the_command_on_a_loggers_file_in_degrees(tmp_path):

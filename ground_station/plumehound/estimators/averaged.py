@@ -25,7 +25,7 @@ _TRUST = 0.6
 _LEAST_SPATIAL_TRUST = 0.12  # however smooth the residuals, a plume is only so many samplers wide
 _SUGGESTIVE, _DECISIVE = 2.0, 8.0  # log likelihood ratios
 _UNMISTAKABLE = 10.0  # noise floors
-_MODEL_ERROR = 0.25  # of the log rate, beyond what the model's own coefficients span
+_MODEL_ERROR = 0.3  # of the log rate, beyond what the model's own coefficients span
 
 
 def fit_averaged(readings: Readings, area_m: Box, settings: Settings) -> Fit:
@@ -48,9 +48,11 @@ def fit_averaged(readings: Readings, area_m: Box, settings: Settings) -> Fit:
             area_m, particles = wider, beyond
     weights = np.full(particles.shape[1], 1 / particles.shape[1], np.float32)
     x_m, y_m, radius_m = summarise(particles[mp.X], particles[mp.Y], weights)
+    # With few sensors in the plume, the range rests on the model's shape alone, and that may be wrong.
+    radius_m = math.hypot(radius_m * (1 + 0.5 / problem.witnesses**2), 1.0)
     cloud = Cloud(particles[mp.X] + problem.origin[0], particles[mp.Y] + problem.origin[1], weights)
     x_m, y_m = (problem.origin + (x_m, y_m)).tolist()
-    return Fit("traced", area_m, x_m, y_m, math.hypot(radius_m, 1.0), cloud, problem.rates(particles))
+    return Fit("traced", area_m, x_m, y_m, radius_m, cloud, problem.rates(particles))
 
 
 def release_rates(readings: Readings, around_m: Box, settings: Settings) -> tuple[float, float, float]:
@@ -70,6 +72,8 @@ class _Problem:
         # Runs of readings are kept together, since the trust comes from how neighbours agree.
         kept = (np.arange(len(rows)) // 20) % math.ceil(len(rows) / _MAX_ROWS) == 0
         self.rows, sensor = rows[kept], sensor[kept]
+        in_gas = np.bincount(sensor, self.rows[:, mp.VALUE] > 2)
+        self.witnesses = max(np.count_nonzero(in_gas > 0.1 * in_gas.max()), 1)
         self._group, self._neighbour = _neighbours(self.rows, sensor)
         flux = np.quantile(mp.expand(self.rows[:, mp.VALUE]) / self.rows[:, mp.SLOWNESS], 0.99)
         vane_known = settings.wind_offset_deg is not None
@@ -157,11 +161,12 @@ def evidence_rows(readings: Readings, excess: Array, origin: Array) -> tuple[Arr
     rows[:, mp.TOWARD_X], rows[:, mp.TOWARD_Y] = np.cos(heading), np.sin(heading)
     rows[:, mp.SLOWNESS] = 1 / np.sqrt(east**2 + north**2 + _CALM_MPS**2)
     interval_s = np.diff(readings.time_s[order])
-    follows = (np.diff(sensor) == 0) & (interval_s > 0) & (interval_s < 600)
+    calm = (east == 0) & (north == 0)  # an anemometer at rest gives no direction
+    follows = (np.diff(sensor) == 0) & (interval_s > 0) & (interval_s < 600) & ~calm[1:] & ~calm[:-1]
     turn = follows * ((np.pi - np.diff(heading)) % (2 * np.pi) - np.pi)
     rows[1:, mp.TURN] = np.clip(turn, -1.5, 1.5)
     rows[1:, mp.PER_SECOND] = follows / np.maximum(interval_s, 1e-3)
-    rows[:, mp.UNSTEADY] = (np.append(0, turn) ** 2 + np.append(turn, 0) ** 2) / 2
+    rows[:, mp.UNSTEADY] = (np.append(0, turn) ** 2 + np.append(turn, 0) ** 2) / 2 + 1e3 * calm
     return rows, sensor
 
 

@@ -1,11 +1,11 @@
 """`auto` for readings about a second apart or closer: the search's own belief, run over a whole log."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
 from plumehound.belief import evidence as ev
+from plumehound.belief.particles import Cloud, summarise
 from plumehound.belief.timeline import SPAN_S, Timeline
 from plumehound.belief.traced import TracedBelief
 from plumehound.errors import InputError
@@ -20,9 +20,10 @@ from plumehound.readings import Readings
 
 _MAX_FITTED = 600  # of whiffs, and of blanks
 _PARTICLES = 1024
+_FITS = 3  # one fit can settle on the wrong place, and then the others disagree
 _LEAST_WHIFFS = 4
 _DECISIVE = 5.0  # log odds of a source
-_VANE_ERROR = 0.15  # radians, at 95%
+_VANE_ERROR = 0.2  # radians, at 95%
 _RATE_INTERVAL_S = 3.0
 _SETTLING_S = 20.0  # a log not much longer than this may never show the baseline
 
@@ -40,17 +41,22 @@ def fit_fast(readings: Readings, area_m: Box, settings: Settings, with_rate: boo
     unplaced = Fit.anywhere(verdict, area_m)
     if len(whiffs) < _LEAST_WHIFFS:
         return unplaced
-    belief = TracedBelief(tracer, polygon - centre, _PARTICLES, rng)
-    belief.fit(rows)
-    if belief.log_odds < _DECISIVE:
+    beliefs = [TracedBelief(tracer, polygon - centre, _PARTICLES, rng) for _ in range(_FITS)]
+    for belief in beliefs:
+        belief.fit(rows)
+    best = max(belief.log_odds for belief in beliefs)
+    if best < _DECISIVE:
         return unplaced
-    x_m, y_m, radius_m = belief.summary
+    clouds = [belief.cloud() for belief in beliefs if belief.log_odds > best - _DECISIVE]
+    xs, ys, weights = np.hstack([(one.x_m, one.y_m, one.weights / len(clouds)) for one in clouds]).astype(
+        np.float32
+    )
+    x_m, y_m, radius_m = summarise(xs, ys, weights)
     # Errors of the vane and of the model do not average out, and grow with the distance traced.
     reach_m = np.quantile(np.hypot(*(whiffs[:, ev.PATH : ev.PATH + 2] + tracer.origin - (x_m, y_m)).T), 0.05)
     radius_m = math.hypot(1.5 * (1 + _SETTLING_S / duration_s) * radius_m, 1.2, _VANE_ERROR * reach_m)
     x_m, y_m = (centre + (x_m, y_m)).tolist()
-    cloud = belief.cloud()
-    cloud = replace(cloud, x_m=cloud.x_m + centre[0], y_m=cloud.y_m + centre[1])
+    cloud = Cloud(xs + centre[0], ys + centre[1], weights)
     around_m = padded((x_m, y_m, x_m, y_m), radius_m / 2)
     rates = (
         release_rates(averaged_over(readings, _RATE_INTERVAL_S), around_m, settings) if with_rate else None

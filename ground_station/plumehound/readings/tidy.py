@@ -167,4 +167,6 @@ def _by_place(time_s: NDArray, x_m: NDArray, y_m: NDArray, kept: NDArray) -> NDA
     places, sensor[kept] = np.unique(x_m[kept] + 1j * y_m[kept], return_inverse=True)
     in_order = sensor[kept][np.argsort(time_s[kept], kind="stable")]
     takes_turns = 4 * len(places) < np.count_nonzero(np.diff(in_order))
-    return sensor if takes_turns or kept.sum() > 1.5 * moments else np.zeros_like(sensor)
+    # Places that never repeat over many times are a track, however the times are rounded.
+    is_survey = kept.sum() > 1.5 * moments and (moments < 10 or 2 * len(places) <= kept.sum())
+    return sensor if takes_turns or is_survey else np.zeros_like(sensor)

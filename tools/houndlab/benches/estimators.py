@@ -95,7 +95,7 @@ def run(options: Options) -> Report:
     scores = [one for part in run_jobs(study, jobs, options) for one in part]
     headline = {one.method: one for one in scores if (one.sensors, one.noise) == (3, 0.1)}
     figures = {f"{method}_um": float(one.errors_um.mean()) for method, one in headline.items()}
-    figures["best_um"] = min(figures[f"{method}_um"] for method in PAPER_UM)
+    figures["best_um"] = min(figures[f"{method}_um"] for method in ("auto", *PAPER_UM))
     figures |= {f"{method}_ms": one.milliseconds for method, one in headline.items() if method != "constant"}
     header = "method", "sensors", "noise", "mean (um)", "95th (um)", "paper (um)", "in region", "ms each"
     rows = [one.row() for one in scores]
