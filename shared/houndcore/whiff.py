@@ -27,12 +27,25 @@ _TREND = 7
 _TREND_NOISE = 8
 _RESOLUTION = 9
 _STILL_RUN = 10
-_SINCE_WHIFF = 11
-STATE_SIZE = 12
+_SINCE_STRONG = 11
+_OPENING_PEAK = 12
+_LEVEL_RUN = 13
+_RUN_START = 14
+STATE_SIZE = 15
 
-_LEARNING_VALUES = 3
+_LEARNING_VALUES = 5
 _SIGMAS = 4.0
 _RECOVERY_DOUBT = 0.3  # a real sensor's recovery time is known to about this fraction
+_CLEAN_RUN = 9.0  # this many level values in a row show that the baseline is clean air's
+
+
+def prime(state: "Any", value: float, later: "Any") -> None:
+    """Begin at a sensor's first value again, with the baseline and noise that a `later` state has learnt."""
+    for i in range(STATE_SIZE):
+        state[i] = later[i]
+    state[_PREVIOUS] = value
+    state[BASELINE] = min(later[BASELINE], value + 2.0 * later[NOISE])
+    state[THRESHOLD] = state[_TREND] = state[_SINCE_STRONG] = 0.0
 
 
 def detect(state: "Any", value: float, dt_s: float, rise_s: float, recovery_s: float) -> bool:
@@ -42,8 +55,8 @@ def detect(state: "Any", value: float, dt_s: float, rise_s: float, recovery_s: f
     level = state[_PREVIOUS] - state[BASELINE]
     state[_PREVIOUS] = value
     if count == 1.0:
-        state[BASELINE] = value
-        state[_SINCE_WHIFF] = 10.0
+        state[BASELINE] = state[_OPENING_PEAK] = state[_RUN_START] = value
+        state[_SINCE_STRONG] = 10.0
         return False
     if step != 0.0 and (state[_RESOLUTION] == 0.0 or abs(step) < state[_RESOLUTION]):
         state[_RESOLUTION] = abs(step)
@@ -51,29 +64,45 @@ def detect(state: "Any", value: float, dt_s: float, rise_s: float, recovery_s: f
     rising = 1.0 - math.exp(-dt_s / rise_s)
     falling = 1.0 - math.exp(-dt_s / recovery_s)
     innovation = step + level * falling
-    doubt = _RECOVERY_DOUBT * max(level, 0.0) * falling * (1.0 - falling)
-    noise = max(state[NOISE], 0.4 * state[_RESOLUTION], 1e-6 * abs(value))
-    caution = _SIGMAS * (1.0 + 3.0 / count)
+    doubt = _RECOVERY_DOUBT * max(level, 0.0) * falling * (1.0 - 0.5 * falling)
+    noise = max(state[NOISE], 0.4 * state[_RESOLUTION], 1e-6 * abs(value), 1e-20)
+    caution = _SIGMAS * (1.0 + 5.0 / count)
+    surprise = innovation - doubt
 
     # A weak plume lifts the innovations together before any one of them stands out.
-    strong = innovation - doubt > caution * noise
-    trend = 0.0 if strong else 0.7 * state[_TREND] + 0.3 * max(innovation - doubt, -2.0 * noise)
-    trending = trend > caution * max(state[_TREND_NOISE], 0.25 * noise)
-    least_step = (0.5 if trending else caution) * noise + doubt - level * falling
-
+    trend = 0.7 * state[_TREND] + 0.3 * min(max(surprise, -2.0 * noise), caution * noise)
+    trending = surprise > noise and trend > caution * max(state[_TREND_NOISE], 0.35 * noise)
+    strong = surprise > 2.0 * caution * noise
     ready = count > _LEARNING_VALUES
-    whiff = ready and step > least_step
-    state[EXCESS] = level + step / (rising if step > 0.0 else falling)
-    least = level + least_step / (rising if least_step > 0.0 else falling)
-    state[THRESHOLD] = max(least, 0.5 * noise, 1e-20) if ready else 0.0
+    whiff = ready and (trending or surprise > caution * noise)
 
-    state[_SINCE_WHIFF] = 0.0 if whiff else state[_SINCE_WHIFF] + 1.0
-    _learn_noise(state, innovation, trend, noise)
-    # The baseline follows clean air, and creeps up under a whiff so that no step lasts for ever.
-    memory_s = 400.0 if whiff else 15.0 + 2.0 * recovery_s
-    pull = min(level, 30.0 * noise / falling) if whiff else innovation / falling
-    state[BASELINE] = min(state[BASELINE] + min(1.0, dt_s / memory_s) * pull, value + 1.5 * noise)
+    least_step = 0.75 * caution * noise + doubt - level * falling
+    least = max(level + least_step / (rising if least_step > 0.0 else falling), noise)
+    state[EXCESS] = level + step / (rising if step > 0.0 else falling)
+    hidden = _hidden_gas(state, value, noise)
+    state[THRESHOLD] = (least if whiff else least + hidden) if ready else 0.0
+
+    state[_SINCE_STRONG] = 0.0 if ready and strong else state[_SINCE_STRONG] + 1.0
+    _learn_noise(state, innovation, 0.0 if strong else trend, noise)
+    # The baseline follows all but strong whiffs, and creeps up under those so that no step lasts for ever.
+    if state[_SINCE_STRONG] < 2.0:
+        pull = min(level, 30.0 * noise / falling) / 400.0
+    else:
+        pull = min(innovation, 3.0 * noise) / falling / (15.0 + 2.0 * recovery_s)
+    state[BASELINE] = min(state[BASELINE] + min(dt_s, 15.0) * pull, value + 3.0 * noise)
     return whiff
+
+
+def _hidden_gas(state: "Any", value: float, noise: float) -> float:
+    """How much gas the baseline may hold, if the sensor started inside a plume and has not left it yet."""
+    if state[_LEVEL_RUN] >= _CLEAN_RUN:
+        return 0.0
+    state[_LEVEL_RUN] += 1.0
+    if abs(value - state[_RUN_START]) > 3.5 * noise:
+        state[_LEVEL_RUN], state[_RUN_START] = 0.0, value
+    if state[_COUNT] <= 10.0:
+        state[_OPENING_PEAK] = max(state[_OPENING_PEAK], value)
+    return max(min(state[BASELINE], 3.0 * (state[_OPENING_PEAK] - state[BASELINE] - 3.0 * noise)), 0.0)
 
 
 def _learn_noise(state: "Any", innovation: float, trend: float, noise: float) -> None:
@@ -85,12 +114,14 @@ def _learn_noise(state: "Any", innovation: float, trend: float, noise: float) ->
     gain = max(1.0 / (count - 1.0), 0.025)
     if count <= _LEARNING_VALUES:
         state[NOISE] += gain * (jitter - state[NOISE])
-    elif state[_SINCE_WHIFF] >= 2.0:
+    elif state[_SINCE_STRONG] < 2.0:  # slowly, or noise that was underrated would pass for gas for ever
+        state[NOISE] += 0.3 * gain * (min(jitter, 3.0 * noise) - state[NOISE])
+    else:
         state[NOISE] += gain * (min(jitter, 3.0 * noise) - state[NOISE])
-        if state[_SINCE_WHIFF] >= 5.0:
-            state[_TREND_NOISE] += 0.025 * (min(1.25 * abs(trend), noise) - state[_TREND_NOISE])
+        if state[_SINCE_STRONG] >= 5.0:
+            state[_TREND_NOISE] += 0.025 * (min(1.25 * abs(trend), 2.0 * noise) - state[_TREND_NOISE])
     # A sensor that starts inside the plume takes the gas for noise; still air corrects that quickly.
     state[_STILL_RUN] = state[_STILL_RUN] + 1.0 if jitter < 0.1 * state[NOISE] else 0.0
-    if state[_STILL_RUN] >= 3.0:
+    if state[_STILL_RUN] >= 4.0:
         state[NOISE] *= 0.5
         state[_TREND_NOISE] *= 0.5

@@ -12,6 +12,8 @@ from plumehound.kernels import I64, Array, kernel
 _CORNER_AGES_S = (1.0, 2.5, 5.0, 9.0, 15.0, 25.0, 42.0, 70.0, 120.0, 200.0)
 LEGS = len(_CORNER_AGES_S) + 1
 _OWN_WIND_S = 5.0  # nearby, a robot's own anemometer says more than the team's
+_LEAST_NOVELTY = 0.2
+_USUAL_WIND_S = 90
 _STIR_MPS = 0.25  # gas spreads in a calm too, as if it had travelled at this speed
 _UNSEEN_MEANDER = 0.15  # sideways doubt per metre of a path whose wind nobody measured
 
@@ -62,26 +64,46 @@ def _recent(slots: Array, now: int, over_s: int) -> Array:
 
 @kernel
 def _rows(samples: Array, slots: Array, team_wind: Array, kinds: Array, frame: Array, now_s: float) -> Array:
+    usual = mean_wind(team_wind, math.ceil(now_s), _USUAL_WIND_S)
     rows = np.zeros((len(samples), ROW_SIZE), np.float32)
     for i in range(len(samples)):
         robot, second = samples[i, 0], samples[i, 1]
         slot, row = slots[robot, second % SPAN_S], rows[i]
-        row[ROBOT], row[KIND], row[WEIGHT] = robot, kinds[robot], 1.0
+        row[ROBOT], row[KIND], row[WEIGHT] = robot, kinds[robot], _novelty(slots, robot, second)
         row[AGE_KEY] = slot[tl.SAMPLE_TIME] - now_s
         row[IS_WHIFF] = slot[tl.IS_WHIFF]
         row[LOG_THRESHOLD] = math.log(slot[tl.THRESHOLD])
-        row[LOG_VALUE] = math.log(max(slot[tl.EXCESS], slot[tl.THRESHOLD]))
+        row[LOG_VALUE] = _log_level(slot)
         row[BLUR2] = slot[tl.TRAVEL] ** 2 / 8.0
         x, y = slot[tl.SAMPLE_X] - frame[0], slot[tl.SAMPLE_Y] - frame[1]
-        _trace(row, x, y, slot[tl.SAMPLE_TIME], robot, slots, team_wind, frame[2], frame[3])
+        _trace(row, x, y, slot[tl.SAMPLE_TIME], robot, slots, team_wind, usual, frame[2], frame[3])
     return rows
+
+
+@kernel
+def _log_level(slot: Array) -> float:
+    """The concentration of a whiff; for a blank, what the concentration stayed under."""
+    return math.log(max(slot[tl.EXCESS], 0.3 * slot[tl.THRESHOLD]) if slot[tl.IS_WHIFF] else slot[tl.THRESHOLD])
+
+
+@kernel
+def _novelty(slots: Array, robot: int, second: int) -> float:
+    """How much a sample counts. One that repeats the last also repeats the model's error there."""
+    slot, last = slots[robot, second % SPAN_S], slots[robot, (second - 1) % SPAN_S]
+    if not holds(slots, robot, second - 1) or last[tl.THRESHOLD] == 0:
+        return 1.0
+    if slot[tl.IS_WHIFF] or last[tl.IS_WHIFF]:
+        return min(_LEAST_NOVELTY + abs(_log_level(slot) - _log_level(last)), 1.0)
+    moved_m = math.hypot(slot[tl.SAMPLE_X] - last[tl.SAMPLE_X], slot[tl.SAMPLE_Y] - last[tl.SAMPLE_Y])
+    return min(_LEAST_NOVELTY + 0.5 * moved_m, 0.7)
 
 
 @kernel
 def _forecast(slots: Array, team_wind: Array, frame: Array, now_s: float) -> Array:
     row = np.zeros(ROW_SIZE, np.float32)
     row[BLUR2] = 0.15
-    _trace(row, 0.0, 0.0, now_s, I64(-1), slots, team_wind, 2.0 * frame[2], 2.0 * frame[3])
+    usual = mean_wind(team_wind, math.ceil(now_s), _USUAL_WIND_S)
+    _trace(row, 0.0, 0.0, now_s, I64(-1), slots, team_wind, usual, 2.0 * frame[2], 2.0 * frame[3])
     return row
 
 
@@ -94,11 +116,12 @@ def _trace(
     robot: int,
     slots: Array,
     team_wind: Array,
+    usual: tuple[float, float],
     half_width: float,
     half_height: float,
 ) -> None:
     second = math.ceil(time_s - 1e-6)
-    usual_east, usual_north = mean_wind(team_wind, second, 40)
+    usual_east, usual_north = usual
     left_in_slot = time_s - (second - 1)
     age = travel = doubt = 0.0
     for leg in range(LEGS):

@@ -16,14 +16,13 @@ from plumehound.kernels import F32, Array, fast_exp, fast_log, inline, kernel
 
 # Rows of a particle array. CORE, DIFFUSION, FAN and SCATTER are logarithms; GAPS is a logit.
 # GAIN is the log gain of a second kind of sensor in the team.
-X, Y, STRENGTH, DECAY, CORE, DIFFUSION, FAN, SCATTER, GAPS, GAIN = range(10)
-PARAMETERS = 10
+X, Y, STRENGTH, DECAY, CORE, DIFFUSION, FAN, SCATTER, GAPS, GAIN, TAIL, VEER, UNSEEN = range(13)
+PARAMETERS = 13
 # Rows of the working array.
-_CORE2, _DIFFUSION, _FAN2, SHARPNESS, PRESENT, _MISS2, _TRAVEL, _DOUBT, PREDICTED = range(9)
+_CORE2, _DIFFUSION, _FAN2, _SCATTER, PRESENT, _TAIL, _MISS2, _ACROSS, _TRAVEL, _DOUBT, SHARPNESS, PREDICTED = range(12)
 
-_TAIL = 5.0
-_FALSE_WHIFFS = 0.01
-_WILD = 2e-5
+FALSE_WHIFFS = 0.01
+WILD = 2e-5
 
 
 @kernel
@@ -37,10 +36,18 @@ def unpack(particles: Array) -> Array:
     for i in range(particles.shape[1]):
         work[_FAN2, i] = fast_exp(F32(2.0) * particles[FAN, i])
     for i in range(particles.shape[1]):
-        work[SHARPNESS, i] = fast_exp(-particles[SCATTER, i])
+        work[_SCATTER, i] = fast_exp(particles[SCATTER, i])
     for i in range(particles.shape[1]):
         work[PRESENT, i] = F32(1.0) / (F32(1.0) + fast_exp(particles[GAPS, i]))
+    for i in range(particles.shape[1]):
+        work[_TAIL, i] = fast_exp(particles[TAIL, i])
     return work
+
+
+@kernel
+def width2(particles: Array, i: int, travel_m: float) -> float:
+    core, fan = np.exp(particles[CORE, i]), np.exp(particles[FAN, i]) * travel_m
+    return core * core + np.exp(particles[DIFFUSION, i]) * travel_m + fan * fan
 
 
 @kernel
@@ -90,7 +97,7 @@ def predict(
     """Fill work[PREDICTED] with each particle's log concentration for `row`, moved by the shift."""
     count = particles.shape[1]
     xs, ys = particles[X], particles[Y]
-    miss2, travel, doubt = work[_MISS2], work[_TRAVEL], work[_DOUBT]
+    miss2, across, travel, doubt = work[_MISS2], work[_ACROSS], work[_TRAVEL], work[_DOUBT]
     miss2[:] = 1e30
     centre_x, centre_y = circle[0] - shift_x, circle[1] - shift_y
     reach = nearest_approach(row, centre_x, centre_y)[0] + 2.0 * circle[2] + 1e-3
@@ -110,16 +117,29 @@ def predict(
             nearer = F32(distance2 < miss2[i])
             miss2[i] = min(distance2, miss2[i])
             farther = F32(1.0) - nearer
+            across[i] = nearer * (east * dy - north * dx) + farther * across[i]
             travel[i] = nearer * (travelled + along * travel_rate) + farther * travel[i]
             doubt[i] = nearer * (doubted + along * doubt_rate) + farther * doubt[i]
     blur2, kind = row[ev.BLUR2], row[ev.KIND]
     core2, diffusion, fan2, predicted = work[_CORE2], work[_DIFFUSION], work[_FAN2], work[PREDICTED]
-    strength, decay, gain = particles[STRENGTH], particles[DECAY], particles[GAIN]
+    strength, decay, gain, tail = particles[STRENGTH], particles[DECAY], particles[GAIN], work[_TAIL]
+    veer, unseen, scatter, sharpness = particles[VEER], particles[UNSEEN], work[_SCATTER], work[SHARPNESS]
     for i in range(count):
-        sigma2 = core2[i] + blur2 + travel[i] * (diffusion[i] + fan2[i] * travel[i])
-        offset2 = miss2[i] / (sigma2 + doubt[i] * doubt[i])
-        shape = F32(_TAIL) * (np.sqrt(F32(1.0) + offset2 * F32(1.0 / _TAIL)) - F32(1.0))
-        predicted[i] = strength[i] + kind * gain[i] - F32(0.5) * decay[i] * fast_log(sigma2) - shape
+        shift = veer[i] * travel[i] + unseen[i] * doubt[i]
+        miss2[i] = max(miss2[i] + shift * (shift + F32(2.0) * across[i]), F32(0.0))
+    for i in range(count):
+        across[i] = core2[i] + blur2 + travel[i] * (diffusion[i] + fan2[i] * travel[i])
+    sigma2 = across
+    for i in range(count):
+        offset2 = miss2[i] / sigma2[i]
+        miss2[i] = offset2 / (F32(1.0) + np.sqrt(F32(1.0) + offset2 * tail[i]))
+    shape = miss2
+    for i in range(count):
+        predicted[i] = strength[i] + kind * gain[i] - F32(0.5) * decay[i] * fast_log(sigma2[i]) - shape[i]
+    for i in range(count):
+        # On the plume's flank, a small error in its place is a large one in concentration.
+        slip2 = F32(0.06) + F32(0.1) * doubt[i] * doubt[i] / sigma2[i]
+        sharpness[i] = F32(1.0) / np.sqrt(scatter[i] * scatter[i] + slip2 * min(shape[i], F32(6.0)))
 
 
 @kernel
@@ -134,7 +154,7 @@ def log_likelihood(particles: Array, rows: Array) -> Array:
         predict(particles, work, circle, row, 0.0, 0.0)
         weight, value = row[ev.WEIGHT], row[ev.LOG_VALUE]
         if row[ev.IS_WHIFF]:
-            against = F32(1.0 / (_WILD + 2.0 * _FALSE_WHIFFS * np.exp(2.0 * (row[ev.LOG_THRESHOLD] - value))))
+            against = F32(1.0 / (WILD + 2.0 * FALSE_WHIFFS * np.exp(2.0 * min(row[ev.LOG_THRESHOLD] - value, 0.0))))
             for i in range(count):
                 odds = fast_exp(-min(abs(value - predicted[i]) * sharpness[i], F32(30.0)))
                 density = present[i] * sharpness[i] * odds / ((F32(1.0) + odds) * (F32(1.0) + odds))

@@ -33,6 +33,9 @@ def make_prior(polygon: Array, log_level: float) -> Prior:
     table[:, lk.SCATTER] = math.log(0.5), 0.4
     table[:, lk.GAPS] = -2.2, 1.0
     table[:, lk.GAIN] = 0.0, 2.0
+    table[:, lk.TAIL] = -2.5, 1.2
+    table[:, lk.VEER] = 0.0, 0.04
+    table[:, lk.UNSEEN] = 0.0, 1.3
     return Prior(polygon, table[0], table[1])
 
 

@@ -24,7 +24,9 @@ SAMPLE_X, SAMPLE_Y, SAMPLE_TIME, TRAVEL, IS_WHIFF, SAMPLED, DETECTOR = range(9, 
 EXCESS, THRESHOLD = DETECTOR + whiff.EXCESS, DETECTOR + whiff.THRESHOLD
 _SLOT_SIZE = DETECTOR + whiff.STATE_SIZE
 # Columns of a robot.
-AT_X, AT_Y, LATEST, PERIOD, RISE, RECOVERY, COUNTS_HITS, _FIRST, _DONE, _DIRTY = range(10)
+AT_X, AT_Y, LATEST, PERIOD, RISE, RECOVERY, COUNTS_HITS, _FIRST, _DONE, _DIRTY, _PRIMED = range(11)
+_PRIMER = 11  # the detector's state from which its start was last rerun
+_OPENING_S = 120
 _NEVER = 1e18
 _TICKS_PER_SLOT = 60  # two readings of one robot in the same sixtieth of a second are the same reading
 
@@ -41,13 +43,10 @@ class Timeline:
         count = len(mission.robots)
         self.slots = np.zeros((count, SPAN_S, _SLOT_SIZE))
         self.team_wind = np.zeros((SPAN_S, 4))  # second, robots' readings, east, north
-        self.robots = np.array(
-            [
-                (*robot.start_m, -_NEVER, 1.0, *robot.sensor.lag_s, robot.sensor.kind == "hits")
-                + (_NEVER, -_NEVER, _NEVER)
-                for robot in mission.robots.values()
-            ]
-        )
+        self.robots = np.zeros((count, _PRIMER + whiff.STATE_SIZE))
+        for row, robot in zip(self.robots, mission.robots.values(), strict=True):
+            row[: COUNTS_HITS + 1] = *robot.start_m, -_NEVER, 1.0, *robot.sensor.lag_s, robot.sensor.kind == "hits"
+            row[_FIRST:_PRIMER] = _NEVER, -_NEVER, _NEVER, -_NEVER
         self.positions = self.robots[:, AT_X : AT_Y + 1]
         self.now_s = 0.0
         self.start_s: float | None = None
@@ -104,7 +103,7 @@ def _file(batch: Array, slots: Array, seen: Array, team_wind: Array, robots: Arr
                 new[kept, column] = batch[row, column]
             kept += 1
 
-    samples = np.empty((kept + len(robots), 2), np.int64)
+    samples = np.empty((kept + 8 * len(robots), 2), np.int64)
     count = 0
     revised = False
     now_s = -_NEVER
@@ -118,6 +117,8 @@ def _file(batch: Array, slots: Array, seen: Array, team_wind: Array, robots: Arr
         last = latest if robot[LATEST] + robot[PERIOD] > latest + 1e-3 else latest - 1
         first = max(int(robot[_DIRTY]), latest - SPAN_S + 1)
         revised |= first <= robot[_DONE]
+        if _knows_better(slots, index, robot, first - 1):
+            first, revised = int(robot[_FIRST]), True
         before = first - 1
         while before >= max(robot[_FIRST], latest - SPAN_S + 1) and not holds(slots, index, before):
             before -= 1
@@ -134,6 +135,25 @@ def _file(batch: Array, slots: Array, seen: Array, team_wind: Array, robots: Arr
         robot[_DONE] = max(robot[_DONE], last)
         robot[_DIRTY] = latest if last < latest else _NEVER
     return new[:kept], samples[:count], revised, now_s
+
+
+@kernel
+def _knows_better(slots: Array, index: int, robot: Array, second: int) -> bool:
+    """Whether to rerun a detector from its start, because it has since found cleaner or stiller air."""
+    opening = 8 <= second - robot[_FIRST] <= _OPENING_S and second >= robot[_PRIMED] + 4
+    if robot[COUNTS_HITS] or not opening or not holds(slots, index, second):
+        return False
+    state = slots[index, second % SPAN_S, DETECTOR:]
+    start = slots[index, int(robot[_FIRST]) % SPAN_S]
+    started_at = start[DETECTOR + whiff.BASELINE]
+    explained = start[VALUE] / start[COUNT] - started_at
+    cleaner = started_at - state[whiff.BASELINE] > 0.3 * explained + 10.0 * state[whiff.NOISE]
+    if robot[_PRIMED] > -_NEVER and not cleaner and state[whiff.NOISE] >= 0.3 * robot[_PRIMER + whiff.NOISE]:
+        return False
+    robot[_PRIMED] = second
+    for column in range(whiff.STATE_SIZE):
+        robot[_PRIMER + column] = state[column]
+    return True
 
 
 @kernel
@@ -187,6 +207,9 @@ def _sample(slot: Array, previous: Array, robot: Array) -> None:
     back = 0.0
     if robot[COUNTS_HITS]:
         slot[EXCESS], slot[THRESHOLD], slot[IS_WHIFF] = slot[VALUE], 0.5, slot[VALUE] > 0.5
+    elif dt_s <= 0 and robot[_PRIMED] > -_NEVER:
+        whiff.prime(slot[DETECTOR:], slot[VALUE] / slot[COUNT], robot[_PRIMER:])
+        slot[IS_WHIFF] = 0.0
     else:
         for column in range(DETECTOR, _SLOT_SIZE):
             slot[column] = previous[column] if dt_s > 0 else 0.0

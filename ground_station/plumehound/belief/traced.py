@@ -9,6 +9,7 @@ from plumehound.belief.particles import Cloud, normalise, summarise
 from plumehound.kernels import Array
 
 PARTICLES = 512
+P=dict(trust=.7,sweeps=2)
 
 
 class TracedBelief:
@@ -19,7 +20,7 @@ class TracedBelief:
         self._polygon = polygon - tracer.origin
         self._count = count
         self._rng = rng
-        self.trust = 0.5
+        self.trust = P['trust']
         self.rows = np.zeros((0, ev.ROW_SIZE), np.float32)
 
     def fit(self, rows: Array) -> None:
@@ -37,7 +38,13 @@ class TracedBelief:
         self.rows = np.concatenate([self.rows[len(self.rows) - known :], rows])
         if rows[:, ev.IS_WHIFF].any():
             self._set_prior()
-        self._assimilate(known, 5, 2)
+        before = self.log_odds
+        self._assimilate(known, 4, P['sweeps'])
+        # Against a yardstick that expects each whiff somewhere within a few octaves.
+        whiffs = rows[rows[:, ev.IS_WHIFF] > 0]
+        against = lk.WILD + 2 * lk.FALSE_WHIFFS * np.exp(2 * np.minimum(whiffs[:, ev.LOG_THRESHOLD] - whiffs[:, ev.LOG_VALUE], 0))
+        yardstick = self.trust * float(whiffs[:, ev.WEIGHT] @ np.log1p(0.05 / against))
+        self.surprise = max(yardstick - (self.log_odds - before), 0.0)
 
     def cloud(self) -> Cloud:
         x_m, y_m = self.particles[:2] + self._tracer.origin[:, None]

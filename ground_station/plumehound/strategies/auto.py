@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
+from plumehound.belief import confirmation
 from plumehound.belief import evidence as ev
 from plumehound.belief.coverage import Coverage
-from plumehound.belief.particles import Cloud
+from plumehound.belief.particles import Cloud, systematic_resample, take
 from plumehound.belief.timeline import Update
 from plumehound.belief.traced import PARTICLES, TracedBelief
 from plumehound.kernels import Array
@@ -19,6 +20,7 @@ from plumehound.strategies.sweep import sweep_targets
 _MEMORY_S = 120
 _COLD_TRAIL_S = 60.0
 _UNSEARCHED = 0.05
+P=dict(surprise=8,cold=3,pick=1.6,odds=0,infl=1.1,floor=.6,gas=3,refute=3)
 TUNE = np.array([2.0, 0.1, 0.5, 0.5, 1.0])
 
 
@@ -39,28 +41,44 @@ class Auto:
         self._coverage = Coverage(polygon, self._tracer.origin)
         self._belief = TracedBelief(self._tracer, polygon, mission.particles or PARTICLES, context.rng)
         self._tracking = False
+        self._unexplained = 0.0
         self._whiff_s = -math.inf
         self._floors = np.zeros(len(kinds))
         self._targets = context.timeline.positions.copy()
 
     def absorb(self, update: Update) -> None:
-        now_s = self._context.timeline.now_s
-        if not len(update.samples):
+        if not len(update.samples) and not update.revised:
             return
+        now_s, belief = self._context.timeline.now_s, self._belief
         rows = self._tracer.rows(update.samples, now_s)
+        self._coverage.add(rows)
         self._floors[update.samples[:, 0]] = rows[:, ev.LOG_THRESHOLD]
         whiffed = rows[:, ev.IS_WHIFF].any()
         if whiffed:
             self._whiff_s = now_s
-        if self._tracking and now_s - self._whiff_s > _COLD_TRAIL_S:
+        if not self._tracking:
+            if whiffed or update.revised:
+                self._pick_up_trail()
+            return
+        belief.add(rows, _MEMORY_S * len(self._floors))
+        self._unexplained = 0.8 * self._unexplained + belief.surprise
+        if update.revised or self._unexplained > P['surprise']:
+            self._pick_up_trail()
+        elif now_s - self._whiff_s > min(_COLD_TRAIL_S, P['cold'] * belief.log_odds):
             self._tracking = False
+            if belief.log_odds>5: self._coverage.reopen(*belief.summary)
+
+    def _pick_up_trail(self) -> None:
+        now_s = self._context.timeline.now_s
+        rows = self._tracer.rows(self._tracer.recent(_MEMORY_S if self._tracking else 30), now_s)
+        whiffs = rows[rows[:, ev.IS_WHIFF] > 0]
+        clearness = np.maximum(whiffs[:, ev.LOG_VALUE] - whiffs[:, ev.LOG_THRESHOLD], 0)
+        self._tracking = (0.5 + clearness).sum() > P['pick']
+        self._unexplained = 0.0
         if self._tracking:
-            self._belief.add(rows, _MEMORY_S * len(self._floors))
-        else:
-            self._coverage.add(rows)
-            if whiffed:
-                self._belief.fit(self._tracer.rows(self._tracer.recent(_MEMORY_S // 2), now_s))
-                self._tracking = True
+            self._belief.fit(rows)
+            self._whiff_s = now_s + float(whiffs[:, ev.AGE_KEY].max())
+            self._tracking = self._belief.log_odds > P['odds']
 
     def targets(self, active: Array) -> Array:
         timeline, navigator, tracer = self._context.timeline, self._context.navigator, self._tracer
@@ -83,12 +101,21 @@ class Auto:
         if not self._tracking:
             covered = self._coverage.unsearched() < _UNSEARCHED
             return Estimate("no_source" if covered else "uncertain", *self._coverage.summary())
-        x, y, radius = self._belief.summary
-        radius = math.hypot(1.2 * radius, 0.7)
-        places = self._belief.rows[:, ev.PATH : ev.PATH + 2] + self._tracer.origin
-        found = radius <= self._context.mission.confirm_radius_m and (
-            np.hypot(*(places - (x, y)).T).min() <= VISIT_M
-        )
+        belief = self._belief
+        x, y, radius = belief.summary
+        radius = math.hypot(P['infl'] * radius, P['floor'])
+        confirm = self._context.mission.confirm_radius_m
+        if radius > confirm:
+            return Estimate("uncertain", x, y, radius)
+        lx, ly = (x, y) - self._tracer.origin
+        places = belief.rows[:, ev.PATH : ev.PATH + 2]
+        east, north = self._context.timeline.wind(10)
+        angle = math.atan2(-north, -east)
+        sources = take(belief.particles, systematic_resample(belief.weights, 32, 0.5))
+        refute = confirmation.upwind_refutation(sources, belief.rows, (math.cos(angle), math.sin(angle)), lx, ly)
+        gas = confirmation.gas_nearby(belief.rows, lx, ly)
+        self.debug = (radius, refute, gas, belief.log_odds, np.hypot(*(places - (lx, ly)).T).min())
+        found = np.hypot(*(places - (lx, ly)).T).min() <= VISIT_M and gas > P['gas'] and refute.min() > P['refute']
         return Estimate("found" if found else "uncertain", x, y, radius)
 
     def cloud(self) -> Cloud:

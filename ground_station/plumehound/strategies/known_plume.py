@@ -9,7 +9,7 @@ from plumehound.strategies.base import VISIT_M, Context
 from plumehound.strategies.consensus import ENTROPY_DROP, Objective
 from plumehound.strategies.lattice_team import LatticeTeam
 
-_NATS_PER_M = 0.015  # what a metre nearer the source is worth
+_NATS_PER_M = 0.008  # what a metre nearer the source is worth
 _CONFIDENCE = 0.997  # a search offers many chances to stop early, and each carries this doubt
 
 
