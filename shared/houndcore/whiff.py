@@ -31,7 +31,8 @@ _SINCE_STRONG = 11
 _OPENING_PEAK = 12
 _LEVEL_RUN = 13
 _RUN_START = 14
-STATE_SIZE = 15
+_DRIFT = 15
+STATE_SIZE = 16
 
 _LEARNING_VALUES = 5
 _SIGMAS = 4.0
@@ -45,6 +46,7 @@ def prime(state: "Any", value: float, later: "Any") -> None:
         state[i] = later[i]
     state[_PREVIOUS] = value
     state[BASELINE] = min(later[BASELINE], value + 2.0 * later[NOISE])
+    state[_DRIFT] = max(later[_DRIFT], 0.5 * later[NOISE])
     state[THRESHOLD] = state[_TREND] = state[_SINCE_STRONG] = 0.0
 
 
@@ -67,7 +69,8 @@ def detect(state: "Any", value: float, dt_s: float, rise_s: float, recovery_s: f
     doubt = _RECOVERY_DOUBT * max(level, 0.0) * falling * (1.0 - 0.5 * falling)
     noise = max(state[NOISE], 0.4 * state[_RESOLUTION], 1e-6 * abs(value), 1e-20)
     caution = _SIGMAS * (1.0 + 5.0 / count)
-    surprise = innovation - doubt
+    drift = 1.5 * max(state[_DRIFT], 0.0)
+    surprise = innovation - doubt - drift
 
     # A weak plume lifts the innovations together before any one of them stands out.
     trend = 0.7 * state[_TREND] + 0.3 * min(max(surprise, -2.0 * noise), caution * noise)
@@ -76,18 +79,23 @@ def detect(state: "Any", value: float, dt_s: float, rise_s: float, recovery_s: f
     ready = count > _LEARNING_VALUES
     whiff = ready and (trending or surprise > caution * noise)
 
-    least_step = 0.75 * caution * noise + doubt - level * falling
+    least_step = 0.75 * caution * noise + doubt + drift - level * falling
     least = max(level + least_step / (rising if least_step > 0.0 else falling), noise)
     state[EXCESS] = level + step / (rising if step > 0.0 else falling)
     hidden = _hidden_gas(state, value, noise)
     state[THRESHOLD] = (least if whiff else least + hidden) if ready else 0.0
 
     state[_SINCE_STRONG] = 0.0 if ready and strong else state[_SINCE_STRONG] + 1.0
-    _learn_noise(state, innovation, 0.0 if strong else trend, noise)
+    # Gas cannot make a value fall faster than the recovery: that can only be noise.
+    quiet = state[_SINCE_STRONG] >= 2.0 or innovation + 2.0 * doubt < 0.0
+    _learn_noise(state, innovation, 0.0 if strong else trend, noise, quiet)
     # The baseline follows all but strong whiffs, and creeps up under those so that no step lasts for ever.
     if state[_SINCE_STRONG] < 2.0:
         pull = min(level, 30.0 * noise / falling) / 400.0
     else:
+        change = innovation - doubt - state[_DRIFT]
+        change = min(max(change, -3.0 * noise), 2.0 * noise) if ready else change
+        state[_DRIFT] += max(2.0 / count, 0.05) * change
         pull = min(innovation, 3.0 * noise) / falling / (15.0 + 2.0 * recovery_s)
     state[BASELINE] = min(state[BASELINE] + min(dt_s, 15.0) * pull, value + 3.0 * noise)
     return whiff
@@ -105,23 +113,23 @@ def _hidden_gas(state: "Any", value: float, noise: float) -> float:
     return max(min(state[BASELINE], 3.0 * (state[_OPENING_PEAK] - state[BASELINE] - 3.0 * noise)), 0.0)
 
 
-def _learn_noise(state: "Any", innovation: float, trend: float, noise: float) -> None:
+def _learn_noise(state: "Any", innovation: float, trend: float, noise: float, quiet: bool) -> None:
     count = state[_COUNT]
     # For white noise, the change between two innovations is on average 1.38 of their deviation.
     jitter = abs(innovation - state[_INNOVATION]) / (1.38 if count > 2.0 else 0.8)
     state[_INNOVATION] = innovation
     state[_TREND] = trend
-    gain = max(1.0 / (count - 1.0), 0.025)
+    gain = max((1.0 if count <= _LEARNING_VALUES else 1.5) / (count - 1.0), 0.025)
     if count <= _LEARNING_VALUES:
         state[NOISE] += gain * (jitter - state[NOISE])
-    elif state[_SINCE_STRONG] < 2.0:  # slowly, or noise that was underrated would pass for gas for ever
-        state[NOISE] += 0.3 * gain * (min(jitter, 3.0 * noise) - state[NOISE])
+    elif not quiet:  # slowly, or noise that was underrated would pass for gas for ever
+        state[NOISE] += 0.2 * gain * (min(jitter, 3.0 * noise) - state[NOISE])
     else:
         state[NOISE] += gain * (min(jitter, 3.0 * noise) - state[NOISE])
         if state[_SINCE_STRONG] >= 5.0:
             state[_TREND_NOISE] += 0.025 * (min(1.25 * abs(trend), 2.0 * noise) - state[_TREND_NOISE])
     # A sensor that starts inside the plume takes the gas for noise; still air corrects that quickly.
-    state[_STILL_RUN] = state[_STILL_RUN] + 1.0 if jitter < 0.1 * state[NOISE] else 0.0
+    state[_STILL_RUN] = state[_STILL_RUN] + 1.0 if jitter < 0.07 * state[NOISE] else 0.0
     if state[_STILL_RUN] >= 4.0:
         state[NOISE] *= 0.5
         state[_TREND_NOISE] *= 0.5

@@ -37,10 +37,13 @@ class Coverage:
     def add(self, rows: Array) -> None:
         _clear(self.cells, self.missed, rows, self.cell_m)
 
-    def reopen(self, x_m: float, y_m: float, radius_m: float) -> None:
-        """Gas seemed to come from here and the trail went cold: look again."""
-        near = np.hypot(*(self.cells.T + self._origin - (x_m, y_m)).T) < radius_m + self.cell_m
-        self.missed[:, near] = np.maximum(self.missed[:, near], 0.5)
+    def reopen(self, cloud: Cloud, doubt: float) -> None:
+        """Gas seemed to come from the cloud and the trail went cold: look there again, for a weak source."""
+        points = np.column_stack([cloud.x_m, cloud.y_m])[::4] - self._origin
+        reach_m = max(2.0, 1.5 * self.cell_m)
+        near = ((self.cells.T[:, None] - points) ** 2).sum(axis=2) < reach_m**2
+        self.missed[0] = np.maximum(self.missed[0], doubt * near.any(axis=1))
+        self.missed[1] = np.maximum(self.missed[1], 2 * doubt * near.any(axis=1))
 
     def mass(self) -> Array:
         return self._shares @ self.missed
@@ -88,9 +91,10 @@ def _clear(cells: Array, missed: Array, rows: Array, cell_m: float) -> None:
                 )
                 chance *= fast_exp(max(F32(-0.5) * across * across / blurred2, F32(-20.0)))
                 far = min(travel * travel * travel * travel, F32(1e12))
-                weak[i] *= F32(1.0) - chance / (F32(1.0) + far * F32(RANGES_M[0] ** -4))
-                middling[i] *= F32(1.0) - chance / (F32(1.0) + far * F32(RANGES_M[1] ** -4))
-                strong[i] *= F32(1.0) - chance / (F32(1.0) + far * F32(RANGES_M[2] ** -4))
+                far *= far
+                weak[i] *= F32(1.0) - chance / (F32(1.0) + far * F32(RANGES_M[0] ** -8))
+                middling[i] *= F32(1.0) - chance / (F32(1.0) + far * F32(RANGES_M[1] ** -8))
+                strong[i] *= F32(1.0) - chance / (F32(1.0) + far * F32(RANGES_M[2] ** -8))
     for strength in range(len(missed)):
         for i in range(len(xs)):
             missed[strength, i] = max(missed[strength, i], F32(1e-6))

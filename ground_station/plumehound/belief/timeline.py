@@ -24,9 +24,9 @@ SAMPLE_X, SAMPLE_Y, SAMPLE_TIME, TRAVEL, IS_WHIFF, SAMPLED, DETECTOR = range(9, 
 EXCESS, THRESHOLD = DETECTOR + whiff.EXCESS, DETECTOR + whiff.THRESHOLD
 _SLOT_SIZE = DETECTOR + whiff.STATE_SIZE
 # Columns of a robot.
-AT_X, AT_Y, LATEST, PERIOD, RISE, RECOVERY, COUNTS_HITS, _FIRST, _DONE, _DIRTY, _PRIMED = range(11)
+AT_X, AT_Y, LATEST, PERIOD, RISE, RECOVERY, COUNTS_HITS, _FIRST, _DONE, _DIRTY, _RERUN_AT = range(11)
 _PRIMER = 11  # the detector's state from which its start was last rerun
-_OPENING_S = 120
+_FIRST_RERUN_S, _LAST_RERUN_S = 8, 100
 _NEVER = 1e18
 _TICKS_PER_SLOT = 60  # two readings of one robot in the same sixtieth of a second are the same reading
 
@@ -35,7 +35,8 @@ _TICKS_PER_SLOT = 60  # two readings of one robot in the same sixtieth of a seco
 class Update:
     readings: Array  # the rows of the batch that were new
     samples: Array  # (robot, second) of each new sample
-    revised: bool  # whether late readings changed earlier samples
+    revised: bool  # late readings changed earlier samples
+    rerun: bool  # a detector went over its first samples again
 
 
 class Timeline:
@@ -46,19 +47,19 @@ class Timeline:
         self.robots = np.zeros((count, _PRIMER + whiff.STATE_SIZE))
         for row, robot in zip(self.robots, mission.robots.values(), strict=True):
             row[: COUNTS_HITS + 1] = *robot.start_m, -_NEVER, 1.0, *robot.sensor.lag_s, robot.sensor.kind == "hits"
-            row[_FIRST:_PRIMER] = _NEVER, -_NEVER, _NEVER, -_NEVER
+            row[_FIRST:_PRIMER] = _NEVER, -_NEVER, _NEVER, _FIRST_RERUN_S
         self.positions = self.robots[:, AT_X : AT_Y + 1]
         self.now_s = 0.0
         self.start_s: float | None = None
         self._seen = np.zeros((count, SPAN_S), np.int64)
 
     def file(self, batch: Array) -> Update:
-        readings, samples, revised, self.now_s = _file(
+        readings, samples, revised, rerun, self.now_s = _file(
             batch, self.slots, self._seen, self.team_wind, self.robots
         )
         if self.start_s is None:
             self.start_s = float(batch[:, IN_TIME].min())
-        return Update(readings, samples, revised)
+        return Update(readings, samples, revised, rerun)
 
     def heard_within(self, span_s: float) -> Array:
         """Which robots have reported lately; all of them before the first reading."""
@@ -105,7 +106,7 @@ def _file(batch: Array, slots: Array, seen: Array, team_wind: Array, robots: Arr
 
     samples = np.empty((kept + 8 * len(robots), 2), np.int64)
     count = 0
-    revised = False
+    revised = rerun = False
     now_s = -_NEVER
     for index in range(len(robots)):
         robot = robots[index]
@@ -118,7 +119,7 @@ def _file(batch: Array, slots: Array, seen: Array, team_wind: Array, robots: Arr
         first = max(int(robot[_DIRTY]), latest - SPAN_S + 1)
         revised |= first <= robot[_DONE]
         if _knows_better(slots, index, robot, first - 1):
-            first, revised = int(robot[_FIRST]), True
+            first, rerun = int(robot[_FIRST]), True
         before = first - 1
         while before >= max(robot[_FIRST], latest - SPAN_S + 1) and not holds(slots, index, before):
             before -= 1
@@ -134,25 +135,26 @@ def _file(batch: Array, slots: Array, seen: Array, team_wind: Array, robots: Arr
                     count += 1
         robot[_DONE] = max(robot[_DONE], last)
         robot[_DIRTY] = latest if last < latest else _NEVER
-    return new[:kept], samples[:count], revised, now_s
+    return new[:kept], samples[:count], revised, rerun, now_s
 
 
 @kernel
 def _knows_better(slots: Array, index: int, robot: Array, second: int) -> bool:
     """Whether to rerun a detector from its start, because it has since found cleaner or stiller air."""
-    opening = 8 <= second - robot[_FIRST] <= _OPENING_S and second >= robot[_PRIMED] + 4
-    if robot[COUNTS_HITS] or not opening or not holds(slots, index, second):
+    age = second - robot[_FIRST]
+    if robot[COUNTS_HITS] or not robot[_RERUN_AT] <= age <= _LAST_RERUN_S or not holds(slots, index, second):
         return False
+    is_first = robot[_RERUN_AT] == _FIRST_RERUN_S
+    robot[_RERUN_AT] = 2 * age
     state = slots[index, second % SPAN_S, DETECTOR:]
-    start = slots[index, int(robot[_FIRST]) % SPAN_S]
-    started_at = start[DETECTOR + whiff.BASELINE]
-    explained = start[VALUE] / start[COUNT] - started_at
-    cleaner = started_at - state[whiff.BASELINE] > 0.3 * explained + 10.0 * state[whiff.NOISE]
-    if robot[_PRIMED] > -_NEVER and not cleaner and state[whiff.NOISE] >= 0.3 * robot[_PRIMER + whiff.NOISE]:
+    started_at = slots[index, int(robot[_FIRST]) % SPAN_S, DETECTOR + whiff.BASELINE]
+    cleaner = started_at - state[whiff.BASELINE] > (10.0 + 3.0 * age) * state[whiff.NOISE]  # more than drift
+    if not (is_first or cleaner or state[whiff.NOISE] < 0.3 * robot[_PRIMER + whiff.NOISE]):
         return False
-    robot[_PRIMED] = second
     for column in range(whiff.STATE_SIZE):
         robot[_PRIMER + column] = state[column]
+    if not cleaner:
+        robot[_PRIMER + whiff.BASELINE] = max(started_at, state[whiff.BASELINE])
     return True
 
 
@@ -207,7 +209,7 @@ def _sample(slot: Array, previous: Array, robot: Array) -> None:
     back = 0.0
     if robot[COUNTS_HITS]:
         slot[EXCESS], slot[THRESHOLD], slot[IS_WHIFF] = slot[VALUE], 0.5, slot[VALUE] > 0.5
-    elif dt_s <= 0 and robot[_PRIMED] > -_NEVER:
+    elif dt_s <= 0 and robot[_RERUN_AT] > _FIRST_RERUN_S:
         whiff.prime(slot[DETECTOR:], slot[VALUE] / slot[COUNT], robot[_PRIMER:])
         slot[IS_WHIFF] = 0.0
     else:

@@ -20,7 +20,9 @@ from plumehound.strategies.sweep import sweep_targets
 _MEMORY_S = 120
 _COLD_TRAIL_S = 60.0
 _UNSEARCHED = 0.05
-P=dict(surprise=8,cold=3,pick=1.6,odds=0,infl=1.1,floor=.6,gas=3,refute=3)
+SW=np.array([.5,.3,.1,1.25,2.,.1,.3,.6])
+A_STATS=[0,0,0]
+P=dict(surprise=8,cold=7,pick=1.3,reopen=1,infl=1.1,floor=.6,gas=3,refute=3)
 TUNE = np.array([2.0, 0.1, 0.5, 0.5, 1.0])
 
 
@@ -41,44 +43,47 @@ class Auto:
         self._coverage = Coverage(polygon, self._tracer.origin)
         self._belief = TracedBelief(self._tracer, polygon, mission.particles or PARTICLES, context.rng)
         self._tracking = False
-        self._unexplained = 0.0
+        self._unexplained = self._clearness = 0.0
         self._whiff_s = -math.inf
         self._floors = np.zeros(len(kinds))
         self._targets = context.timeline.positions.copy()
 
     def absorb(self, update: Update) -> None:
-        if not len(update.samples) and not update.revised:
+        if not (len(update.samples) or update.revised or update.rerun):
             return
         now_s, belief = self._context.timeline.now_s, self._belief
         rows = self._tracer.rows(update.samples, now_s)
         self._coverage.add(rows)
         self._floors[update.samples[:, 0]] = rows[:, ev.LOG_THRESHOLD]
-        whiffed = rows[:, ev.IS_WHIFF].any()
-        if whiffed:
+        clearness = _clearness(rows)
+        if clearness:
             self._whiff_s = now_s
+            self._clearness += clearness
         if not self._tracking:
-            if whiffed or update.revised:
+            if clearness or update.revised or update.rerun:
                 self._pick_up_trail()
             return
         belief.add(rows, _MEMORY_S * len(self._floors))
         self._unexplained = 0.8 * self._unexplained + belief.surprise
-        if update.revised or self._unexplained > P['surprise']:
+        if update.revised:
+            belief.rows = self._tracer.rows(self._tracer.recent(_MEMORY_S), now_s)
+        if update.rerun or self._unexplained > P['surprise']:
+            A_STATS[int(update.rerun)]+=1
             self._pick_up_trail()
-        elif now_s - self._whiff_s > min(_COLD_TRAIL_S, P['cold'] * belief.log_odds):
+        elif now_s - self._whiff_s > min(_COLD_TRAIL_S, P['cold'] * self._clearness):
             self._tracking = False
-            if belief.log_odds>5: self._coverage.reopen(*belief.summary)
+            if self._clearness > P['pick']+1: self._coverage.reopen(belief.cloud(), min(self._clearness/10,1)*P['reopen'])
 
     def _pick_up_trail(self) -> None:
         now_s = self._context.timeline.now_s
-        rows = self._tracer.rows(self._tracer.recent(_MEMORY_S if self._tracking else 30), now_s)
-        whiffs = rows[rows[:, ev.IS_WHIFF] > 0]
-        clearness = np.maximum(whiffs[:, ev.LOG_VALUE] - whiffs[:, ev.LOG_THRESHOLD], 0)
-        self._tracking = (0.5 + clearness).sum() > P['pick']
+        rows = self._tracer.rows(self._tracer.recent(_MEMORY_S if self._tracking else 20), now_s)
+        self._clearness = _clearness(rows)
+        self._tracking = self._clearness > P['pick']
         self._unexplained = 0.0
         if self._tracking:
+            A_STATS[2]+=1
             self._belief.fit(rows)
-            self._whiff_s = now_s + float(whiffs[:, ev.AGE_KEY].max())
-            self._tracking = self._belief.log_odds > P['odds']
+            self._whiff_s = now_s + float(rows[rows[:, ev.IS_WHIFF] > 0, ev.AGE_KEY].max())
 
     def targets(self, active: Array) -> Array:
         timeline, navigator, tracer = self._context.timeline, self._context.navigator, self._tracer
@@ -93,7 +98,7 @@ class Auto:
         self._targets = sweep_targets(
             self._coverage.cells, self._coverage.missed, timeline.positions, active, self._targets,
             (math.cos(angle), math.sin(angle)), navigator.walls, tracer.origin,
-            2 * float(tracer.half_size.max()),
+            2 * float(tracer.half_size.max()), SW,
         )  # fmt: skip
         return self._targets
 
@@ -120,3 +125,8 @@ class Auto:
 
     def cloud(self) -> Cloud:
         return self._belief.cloud() if self._tracking else self._coverage.cloud()
+
+
+def _clearness(rows: Array) -> float:
+    whiffs = rows[rows[:, ev.IS_WHIFF] > 0]
+    return float((0.4 + np.maximum(whiffs[:, ev.LOG_VALUE] - whiffs[:, ev.LOG_THRESHOLD], 0)).sum())
