@@ -12,44 +12,52 @@ from plumehound.belief import evidence as ev
 from plumehound.belief import likelihood as lk
 from plumehound.kernels import Array, kernel
 
-_NEAR_M = 4.0
-_SHIFTS_M = (2.5, 5.0, 12.0)
+_NEAR_M = 5.0
+_UPWIND_M = 1.0
+_CALM = 1.6  # beyond this much travel per metre of path, the air has no direction to speak of
 
 
 @kernel
-def gas_nearby(rows: Array, x: float, y: float) -> float:
-    """The weight of clear whiffs whose air had just come past (x, y)."""
-    total = 0.0
-    for row in rows:
-        if row[ev.IS_WHIFF]:
-            miss, travel = lk.nearest_approach(row, x, y)
-            if miss < 1.0 + 0.15 * travel and travel < 1.5 * _NEAR_M:
-                total += min(max(row[ev.LOG_VALUE] - row[ev.LOG_THRESHOLD], 0.0), 2.0)
-    return total
+def inspect(rows: Array, x: float, y: float, log_gain: float, tune: Array) -> tuple[float, float, float]:
+    """What the samples say of a source at (x, y): how near one was taken, how much clear gas had just come
+    past it, and the evidence, in nats, that the air upwind of it is cleaner than the air downwind.
 
-
-@kernel
-def upwind_refutation(sources: Array, rows: Array, upwind: tuple[float, float], x: float, y: float) -> Array:
-    """For each distance in _SHIFTS_M, the log odds against a source that much farther upwind, and that much
-    stronger, from the gas that it should have brought near (x, y) and did not."""
-    ceilings = np.empty_like(rows)
+    The last is a rank test, so it asks for more samples by itself where the plume is patchy.
+    """
+    downwind = np.empty((len(rows), 3))  # weight, log level, whether a whiff
     count = 0
+    nearest_m, gas = 1e30, 0.0
     for row in rows:
-        if math.hypot(row[ev.PATH + ev.LEG_X] - x, row[ev.PATH + ev.LEG_Y] - y) < 2.0 * _NEAR_M:
-            for column in range(len(row)):
-                ceilings[count, column] = row[column]
-            ceilings[count, ev.LOG_VALUE] += row[ev.IS_WHIFF]
-            ceilings[count, ev.IS_WHIFF] = 0.0
-            count += 1
-    here = lk.log_likelihood(sources, ceilings[:count])
-    odds = np.empty(len(_SHIFTS_M))
-    for index, shift_m in enumerate(_SHIFTS_M):
-        rivals = sources.copy()
-        for i in range(sources.shape[1]):
-            rivals[lk.X, i] += shift_m * upwind[0]
-            rivals[lk.Y, i] += shift_m * upwind[1]
-            widening = lk.width2(sources, i, shift_m + 2.0) / lk.width2(sources, i, 2.0)
-            rivals[lk.STRENGTH, i] += 0.5 * sources[lk.DECAY, i] * math.log(widening)
-        there = lk.log_likelihood(rivals, ceilings[:count])
-        odds[index] = (here.sum() - there.sum()) / len(here)
-    return odds
+        distance = math.hypot(row[ev.PATH + ev.LEG_X] - x, row[ev.PATH + ev.LEG_Y] - y)
+        nearest_m = min(nearest_m, distance)
+        if distance < _NEAR_M:
+            miss, travel = lk.nearest_approach(row, x, y)
+            weight = math.exp(-0.5 * (miss / (0.4 + 0.15 * travel)) ** 2)
+            if row[ev.IS_WHIFF] and miss < 1.0 + 0.15 * travel:
+                gas += min(max(row[ev.LOG_VALUE] - row[ev.LOG_THRESHOLD], 0.0), 2.0)
+            if travel > 0.3 or (row[ev.IS_WHIFF] and miss < 0.7):
+                downwind[count, 0], downwind[count, 2] = weight, row[ev.IS_WHIFF]
+                downwind[count, 1] = row[ev.LOG_VALUE] - row[ev.KIND] * log_gain
+                count += 1
+    evidence = 0.0
+    for row in rows:
+        east, north = row[ev.PATH + ev.LEG_X] - x, row[ev.PATH + ev.LEG_Y] - y
+        dx, dy = row[ev.PATH + ev.LEG_DX], row[ev.PATH + ev.LEG_DY]
+        upwind, across = east * dx + north * dy, east * dy - north * dx
+        if not tune[0] < upwind < _NEAR_M or row[ev.PATH + ev.LEG_TRAVEL_RATE] > _CALM:
+            continue
+        level = row[ev.LOG_VALUE] - row[ev.KIND] * log_gain
+        lower, total = tune[1], 2.0 * tune[1]
+        for i in range(count):
+            if downwind[i, 2]:
+                lower += downwind[i, 0] / (1.0 + math.exp(min(3.0 * (downwind[i, 1] - level - 0.3), 30.0)))
+            elif downwind[i, 1] < level + 0.7:
+                lower += downwind[i, 0]
+            else:
+                continue  # a blank with a higher threshold cannot be ranked
+            total += downwind[i, 0]
+        verdict = -math.log(lower / total) - tune[2]
+        if row[ev.IS_WHIFF]:
+            verdict -= tune[3] * lower / total
+        evidence += verdict * math.exp(-0.5 * (across / (tune[4] + 0.1 * upwind)) ** 2)
+    return nearest_m, gas, evidence

@@ -11,9 +11,9 @@ from plumehound.kernels import F32, Array, fast_exp, kernel
 
 _CELLS = 1600
 # Sources come in three strengths, by how far downwind they can be smelt, and this is the prior on them.
-RANGES_M = (10.0, 35.0, 150.0)
-SHARES = (0.1, 0.3, 0.6)
-_CLEARING = 0.55  # the chance that one sample on a plume's axis, within range, is a whiff
+RANGES_M = (9.0, 25.0, 70.0)
+SHARES = (0.25, 0.4, 0.35)
+_CLEARING = 0.8  # the chance that one sample on a plume's axis, within range, is a whiff
 
 
 class Coverage:

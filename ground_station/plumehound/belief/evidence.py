@@ -14,6 +14,7 @@ LEGS = len(_CORNER_AGES_S) + 1
 _OWN_WIND_S = 5.0  # nearby, a robot's own anemometer says more than the team's
 _LEAST_NOVELTY = 0.2
 _USUAL_WIND_S = 90
+PEAK_M = 0.45  # a plume is strongest this far downwind of its source, so paths start that far upwind
 _STIR_MPS = 0.25  # gas spreads in a calm too, as if it had travelled at this speed
 _UNSEEN_MEANDER = 0.15  # sideways doubt per metre of a path whose wind nobody measured
 
@@ -158,6 +159,8 @@ def _trace(
             dx, dy, unseen = -usual_east * duration, -usual_north * duration, 1.0
         length = max(math.hypot(dx, dy), 1e-3)
         spread = math.hypot(length, _STIR_MPS * duration)
+        if leg == 0:
+            x, y = x + PEAK_M * dx / spread, y + PEAK_M * dy / spread
         row[at + LEG_X], row[at + LEG_Y] = x, y
         row[at + LEG_DX], row[at + LEG_DY], row[at + LEG_LENGTH] = dx / length, dy / length, length
         row[at + LEG_TRAVEL], row[at + LEG_TRAVEL_RATE] = travel, spread / length

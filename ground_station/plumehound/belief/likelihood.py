@@ -45,12 +45,6 @@ def unpack(particles: Array) -> Array:
 
 
 @kernel
-def width2(particles: Array, i: int, travel_m: float) -> float:
-    core, fan = np.exp(particles[CORE, i]), np.exp(particles[FAN, i]) * travel_m
-    return core * core + np.exp(particles[DIFFUSION, i]) * travel_m + fan * fan
-
-
-@kernel
 def enclose(particles: Array) -> tuple[float, float, float]:
     """Centre and radius of a circle around all the particles."""
     low_x = high_x = particles[X, 0]

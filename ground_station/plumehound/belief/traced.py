@@ -9,7 +9,7 @@ from plumehound.belief.particles import Cloud, normalise, summarise
 from plumehound.kernels import Array
 
 PARTICLES = 512
-P=dict(trust=.5,sweeps=2)
+P=dict(trust=.55,sweeps=2)
 
 
 class TracedBelief:

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from plumehound.belief import evidence as ev
 from plumehound.belief import likelihood as lk
 from plumehound.belief.particles import systematic_resample, take
 from plumehound.kernels import F32, Array, fast_exp, kernel
@@ -65,6 +66,7 @@ def homing_targets(
     xs, ys = sources[lk.X], sources[lk.Y]
     centre_x, centre_y = nearest_free(walls, xs.mean() + origin[0], ys.mean() + origin[1])
     distances = np.hypot(positions[:, 0] - centre_x, positions[:, 1] - centre_y)
+    lead_x, lead_y = tune[5] * forecast[ev.PATH + ev.LEG_DX], tune[5] * forecast[ev.PATH + ev.LEG_DY]
     claimed = np.zeros((4, _DRAWS), np.float32)
     targets = positions.copy()
     for turn, robot in enumerate(np.argsort(distances)):
@@ -89,7 +91,7 @@ def homing_targets(
                     levels[i] -= overlap * earlier[i]
             remaining = F32(0.0)
             for i in range(_DRAWS):
-                east, north = xs[i] - F32(local_x), ys[i] - F32(local_y)
+                east, north = xs[i] - F32(local_x - lead_x), ys[i] - F32(local_y - lead_y)
                 remaining += np.sqrt(east * east + north * north)
             score = 0.5 * math.log1p(_dot(levels, levels) / tune[2]) - tune[3] * remaining / (_DRAWS * step)
             if score > best:
