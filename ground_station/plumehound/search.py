@@ -79,9 +79,20 @@ class Search:
         return self._navigator.waypoints(self.timeline.positions, targets, horizon_s)
 
     def _absorb(self) -> None:
-        if self._pending:
-            update = self.timeline.file(np.array(self._pending, np.float64))
-            self._pending.clear()
+        if not self._pending:
+            return
+        batch = np.array(self._pending, np.float64)
+        times_s = [row[tl.IN_TIME] for row in self._pending]
+        self._pending.clear()
+        for piece in [batch] if max(times_s) - min(times_s) < 3 else self._by_second(batch):
+            update = self.timeline.file(piece)
             if len(update.readings):
                 self._strategy.absorb(update)
                 self._estimate = None
+
+    def _by_second(self, batch: Array) -> list[Array]:
+        """A long batch is lived through as if it had come in on time; what is late anyway goes in at once."""
+        batch = batch[np.argsort(batch[:, tl.IN_TIME], kind="stable")]
+        past_s = -np.inf if self.timeline.start_s is None else self.timeline.now_s
+        seconds = np.ceil(np.maximum(batch[:, tl.IN_TIME], past_s) - 1e-6)
+        return np.split(batch, np.flatnonzero(np.diff(seconds)) + 1)

@@ -13,12 +13,12 @@ from plumehound.belief import likelihood as lk
 from plumehound.kernels import Array, kernel
 
 _NEAR_M = 5.0
-_UPWIND_M = 1.0
+_UPWIND_M = 1.3
 _CALM = 1.6  # beyond this much travel per metre of path, the air has no direction to speak of
 
 
 @kernel
-def inspect(rows: Array, x: float, y: float, log_gain: float, tune: Array) -> tuple[float, float, float]:
+def inspect(rows: Array, x: float, y: float, log_gain: float) -> tuple[float, float, float]:
     """What the samples say of a source at (x, y): how near one was taken, how much clear gas had just come
     past it, and the evidence, in nats, that the air upwind of it is cleaner than the air downwind.
 
@@ -44,10 +44,10 @@ def inspect(rows: Array, x: float, y: float, log_gain: float, tune: Array) -> tu
         east, north = row[ev.PATH + ev.LEG_X] - x, row[ev.PATH + ev.LEG_Y] - y
         dx, dy = row[ev.PATH + ev.LEG_DX], row[ev.PATH + ev.LEG_DY]
         upwind, across = east * dx + north * dy, east * dy - north * dx
-        if not tune[0] < upwind < _NEAR_M or row[ev.PATH + ev.LEG_TRAVEL_RATE] > _CALM:
+        if not _UPWIND_M < upwind < _NEAR_M or row[ev.PATH + ev.LEG_TRAVEL_RATE] > _CALM:
             continue
         level = row[ev.LOG_VALUE] - row[ev.KIND] * log_gain
-        lower, total = tune[1], 2.0 * tune[1]
+        lower, total = 0.4, 0.8
         for i in range(count):
             if downwind[i, 2]:
                 lower += downwind[i, 0] / (1.0 + math.exp(min(3.0 * (downwind[i, 1] - level - 0.3), 30.0)))
@@ -56,8 +56,8 @@ def inspect(rows: Array, x: float, y: float, log_gain: float, tune: Array) -> tu
             else:
                 continue  # a blank with a higher threshold cannot be ranked
             total += downwind[i, 0]
-        verdict = -math.log(lower / total) - tune[2]
+        verdict = -math.log(lower / total) - 0.4
         if row[ev.IS_WHIFF]:
-            verdict -= tune[3] * lower / total
-        evidence += verdict * math.exp(-0.5 * (across / (tune[4] + 0.1 * upwind)) ** 2)
+            verdict -= 3.0 * lower / total  # as much gas upwind as downwind speaks against the place
+        evidence += verdict * math.exp(-0.5 * (across / (0.6 + 0.1 * upwind)) ** 2)
     return nearest_m, gas, evidence

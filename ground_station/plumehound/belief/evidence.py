@@ -19,7 +19,9 @@ _STIR_MPS = 0.25  # gas spreads in a calm too, as if it had travelled at this sp
 _UNSEEN_MEANDER = 0.15  # sideways doubt per metre of a path whose wind nobody measured
 
 # Columns of a row. Positions are relative to the centre of the area, so float32 is enough.
-ROBOT, AGE_KEY, IS_WHIFF, LOG_VALUE, LOG_THRESHOLD, BLUR2, WEIGHT, KIND, LEG_COUNT, PATH = range(10)
+ROBOT, AGE_KEY, IS_WHIFF, LOG_VALUE, LOG_THRESHOLD, BLUR2, WEIGHT, KIND, LEG_COUNT, STILLNESS, PATH = range(
+    11
+)
 # Columns of a leg: start, unit direction, length; gas's travel at the start and per metre; doubt likewise.
 LEG_X, LEG_Y, LEG_DX, LEG_DY, LEG_LENGTH, LEG_TRAVEL, LEG_TRAVEL_RATE, LEG_DOUBT, LEG_DOUBT_RATE = range(9)
 LEG_SIZE = 9
@@ -49,6 +51,17 @@ class Tracer:
         """The row that a sample taken at the origin in a moment would have."""
         line = self._timeline
         return _forecast(line.slots, line.team_wind, self._frame, line.now_s)
+
+
+@kernel
+def clearness(rows: Array) -> tuple[float, float]:
+    """How much gas the rows show, counting each whiff and its log over the threshold; and the oldest's age."""
+    total = age_s = 0.0
+    for i in range(len(rows)):
+        if rows[i, IS_WHIFF]:
+            total += 0.4 + max(rows[i, LOG_VALUE] - rows[i, LOG_THRESHOLD], 0.0)
+            age_s = max(age_s, -rows[i, AGE_KEY])
+    return total, age_s
 
 
 @kernel
@@ -84,7 +97,9 @@ def _rows(samples: Array, slots: Array, team_wind: Array, kinds: Array, frame: A
 @kernel
 def _log_level(slot: Array) -> float:
     """The concentration of a whiff; for a blank, what the concentration stayed under."""
-    return math.log(max(slot[tl.EXCESS], 0.3 * slot[tl.THRESHOLD]) if slot[tl.IS_WHIFF] else slot[tl.THRESHOLD])
+    return math.log(
+        max(slot[tl.EXCESS], 0.3 * slot[tl.THRESHOLD]) if slot[tl.IS_WHIFF] else slot[tl.THRESHOLD]
+    )
 
 
 @kernel
@@ -166,6 +181,8 @@ def _trace(
         row[at + LEG_TRAVEL], row[at + LEG_TRAVEL_RATE] = travel, spread / length
         row[at + LEG_DOUBT], row[at + LEG_DOUBT_RATE] = doubt, _UNSEEN_MEANDER * unseen
         row[LEG_COUNT] = leg + 1
+        if leg == 2:
+            row[STILLNESS] = (1.0 - length / spread) ** 2
         x, y = x + dx, y + dy
         travel += spread
         doubt += _UNSEEN_MEANDER * unseen * length

@@ -4,7 +4,8 @@ A source at distance d from a sample's back-traced path, where the gas has trave
 
     log c = STRENGTH - DECAY log(sigma) - shape(d / sigma),   sigma^2 = CORE^2 + DIFFUSION s + (FAN s)^2
 
-with a shape that is Gaussian near the axis and exponential far from it. The measured log c scatters
+with a shape that is Gaussian near the axis and, as far as TAIL says, exponential far from it. The path is
+turned by VEER (the vanes' error) and, where it predates the wind record, by UNSEEN. The measured log c scatters
 about that logistically, is censored at the sample's threshold, and with probability GAPS falls between
 filaments. Every capitalised quantity is inferred with the position.
 """
@@ -14,15 +15,28 @@ import numpy as np
 from plumehound.belief import evidence as ev
 from plumehound.kernels import F32, Array, fast_exp, fast_log, inline, kernel
 
-# Rows of a particle array. CORE, DIFFUSION, FAN and SCATTER are logarithms; GAPS is a logit.
+# Rows of a particle array. CORE, DIFFUSION, FAN, SCATTER and TAIL are logarithms; GAPS is a logit.
 # GAIN is the log gain of a second kind of sensor in the team.
 X, Y, STRENGTH, DECAY, CORE, DIFFUSION, FAN, SCATTER, GAPS, GAIN, TAIL, VEER, UNSEEN = range(13)
 PARAMETERS = 13
 # Rows of the working array.
-_CORE2, _DIFFUSION, _FAN2, _SCATTER, PRESENT, _TAIL, _MISS2, _ACROSS, _TRAVEL, _DOUBT, SHARPNESS, PREDICTED = range(12)
+(
+    _CORE2,
+    _DIFFUSION,
+    _FAN2,
+    _SCATTER,
+    PRESENT,
+    _TAIL,
+    _MISS2,
+    _ACROSS,
+    _TRAVEL,
+    _DOUBT,
+    SHARPNESS,
+    PREDICTED,
+) = range(12)
 
-FALSE_WHIFFS = 0.001
-WILD = 1e-5
+_FALSE_WHIFFS = 0.001
+_WILD = 1e-5
 
 
 @kernel
@@ -92,7 +106,8 @@ def predict(
     count = particles.shape[1]
     xs, ys = particles[X], particles[Y]
     miss2, across, travel, doubt = work[_MISS2], work[_ACROSS], work[_TRAVEL], work[_DOUBT]
-    miss2[:] = 1e30
+    for i in range(count):
+        miss2[i] = 1e30
     centre_x, centre_y = circle[0] - shift_x, circle[1] - shift_y
     reach = nearest_approach(row, centre_x, centre_y)[0] + 2.0 * circle[2] + 1e-3
     for leg in range(int(row[ev.LEG_COUNT])):
@@ -115,6 +130,7 @@ def predict(
             travel[i] = nearer * (travelled + along * travel_rate) + farther * travel[i]
             doubt[i] = nearer * (doubted + along * doubt_rate) + farther * doubt[i]
     blur2, kind = row[ev.BLUR2], row[ev.KIND]
+    still = F32(0.25) * row[ev.STILLNESS]  # without wind, gas just thins out with distance
     core2, diffusion, fan2, predicted = work[_CORE2], work[_DIFFUSION], work[_FAN2], work[PREDICTED]
     strength, decay, gain, tail = particles[STRENGTH], particles[DECAY], particles[GAIN], work[_TAIL]
     veer, unseen, scatter, sharpness = particles[VEER], particles[UNSEEN], work[_SCATTER], work[SHARPNESS]
@@ -122,7 +138,7 @@ def predict(
         shift = veer[i] * travel[i] + unseen[i] * doubt[i]
         miss2[i] = max(miss2[i] + shift * (shift + F32(2.0) * across[i]), F32(0.0))
     for i in range(count):
-        across[i] = core2[i] + blur2 + travel[i] * (diffusion[i] + fan2[i] * travel[i])
+        across[i] = core2[i] + blur2 + still * miss2[i] + travel[i] * (diffusion[i] + fan2[i] * travel[i])
     sigma2 = across
     for i in range(count):
         offset2 = miss2[i] / sigma2[i]
@@ -134,6 +150,22 @@ def predict(
         # On the plume's flank, a small error in its place is a large one in concentration.
         slip2 = F32(0.06) + F32(0.1) * doubt[i] * doubt[i] / sigma2[i]
         sharpness[i] = F32(1.0) / np.sqrt(scatter[i] * scatter[i] + slip2 * min(shape[i], F32(6.0)))
+
+
+@inline
+def _false_density(row: Array) -> float:
+    """Of a whiff's log concentration, where there is no source."""
+    return _WILD + 2.0 * _FALSE_WHIFFS * np.exp(2.0 * min(row[ev.LOG_THRESHOLD] - row[ev.LOG_VALUE], 0.0))
+
+
+@kernel
+def blind_guess(rows: Array) -> float:
+    """What `log_likelihood` would give to a model that only expects whiffs of some size now and then."""
+    total = 0.0
+    for row in rows:
+        if row[ev.IS_WHIFF]:
+            total += row[ev.WEIGHT] * np.log(1.0 + 0.05 / _false_density(row))
+    return total
 
 
 @kernel
@@ -148,7 +180,7 @@ def log_likelihood(particles: Array, rows: Array) -> Array:
         predict(particles, work, circle, row, 0.0, 0.0)
         weight, value = row[ev.WEIGHT], row[ev.LOG_VALUE]
         if row[ev.IS_WHIFF]:
-            against = F32(1.0 / (WILD + 2.0 * FALSE_WHIFFS * np.exp(2.0 * min(row[ev.LOG_THRESHOLD] - value, 0.0))))
+            against = F32(1.0 / _false_density(row))
             for i in range(count):
                 odds = fast_exp(-min(abs(value - predicted[i]) * sharpness[i], F32(30.0)))
                 density = present[i] * sharpness[i] * odds / ((F32(1.0) + odds) * (F32(1.0) + odds))

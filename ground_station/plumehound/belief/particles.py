@@ -20,14 +20,17 @@ class Cloud:
 @kernel
 def scatter(polygon: Array, count: int, offset_x: float, offset_y: float) -> Array:
     """`count` points (xs, ys) spread evenly over a polygon: Roberts's R2 sequence from offsets in [0, 1)."""
-    left, bottom = polygon[:, 0].min(), polygon[:, 1].min()
-    width, height = polygon[:, 0].max() - left, polygon[:, 1].max() - bottom
+    left, bottom, right, top = np.inf, np.inf, -np.inf, -np.inf
+    for i in range(len(polygon)):
+        left, right = min(left, polygon[i, 0]), max(right, polygon[i, 0])
+        bottom, top = min(bottom, polygon[i, 1]), max(top, polygon[i, 1])
+    width, height = right - left, top - bottom
     points = np.empty((2, count), np.float32)
     placed = 0
     while placed < count:
         offset_x, offset_y = (offset_x + 0.7548776662466927) % 1.0, (offset_y + 0.5698402909980532) % 1.0
         points[0, placed], points[1, placed] = left + width * offset_x, bottom + height * offset_y
-        placed += fence.contains(polygon, points[0, placed], points[1, placed])
+        placed += fence.contains(polygon, float(points[0, placed]), float(points[1, placed]))
     return points
 
 

@@ -9,8 +9,12 @@ from houndcore import fence
 from plumehound.belief import evidence as ev
 from plumehound.belief import likelihood as lk
 from plumehound.belief.likelihood import PARAMETERS, STRENGTH, X, Y, log_likelihood
-from plumehound.belief.particles import normalise, systematic_resample, take
+from plumehound.belief.particles import normalise, scatter, systematic_resample, take
 from plumehound.kernels import F32, Array, kernel
+
+STRENGTH_OVER_PEAK = 1.0
+_SWEEPS = 2
+_UNIFORMS, _NORMALS = 5, 3  # for each particle in a sweep
 
 
 class Prior(NamedTuple):
@@ -21,11 +25,10 @@ class Prior(NamedTuple):
     deviation: Array
 
 
-def make_prior(polygon: Array, log_level: float) -> Prior:
-    """`log_level` is the strongest whiff so far, which sets the scale of an uncalibrated sensor."""
+def make_prior(polygon: Array, log_peak: float) -> Prior:
+    """`log_peak` is the strongest whiff so far, which sets the scale of an uncalibrated sensor."""
     table = np.zeros((2, PARAMETERS), np.float32)
-    table[:, X] = table[:, Y] = 0.0, 1e9
-    table[:, STRENGTH] = log_level + 1.0, 2.5
+    table[:, STRENGTH] = log_peak + STRENGTH_OVER_PEAK, 2.5
     table[:, lk.DECAY] = 1.6, 0.4
     table[:, lk.CORE] = math.log(0.35), 0.5
     table[:, lk.DIFFUSION] = math.log(0.04), 1.1
@@ -39,32 +42,14 @@ def make_prior(polygon: Array, log_level: float) -> Prior:
     return Prior(polygon, table[0], table[1])
 
 
-@kernel
-def draw(prior: Prior, count: int, half_size: Array, rng: np.random.Generator) -> Array:
-    particles = np.empty((PARAMETERS, count), np.float32)
-    for i in range(count):
-        for row in range(STRENGTH, PARAMETERS):
-            particles[row, i] = prior.mean[row] + prior.deviation[row] * rng.standard_normal()
-        while True:
-            particles[X, i] = (2.0 * rng.random() - 1.0) * half_size[0]
-            particles[Y, i] = (2.0 * rng.random() - 1.0) * half_size[1]
-            if fence.contains(prior.polygon, particles[X, i], particles[Y, i]):
-                break
+def draw(prior: Prior, count: int, rng: np.random.Generator) -> Array:
+    particles = prior.mean[:, None] + prior.deviation[:, None] * rng.standard_normal(
+        (PARAMETERS, count), np.float32
+    )
+    particles[:STRENGTH] = scatter(prior.polygon, count, rng.random(), rng.random())
     return particles
 
 
-@kernel
-def _log_prior(particles: Array, prior: Prior) -> Array:
-    total = np.zeros(particles.shape[1], np.float32)
-    for row in range(STRENGTH, PARAMETERS):
-        mean, precision = prior.mean[row], F32(1.0) / prior.deviation[row]
-        for i in range(len(total)):
-            z = (particles[row, i] - mean) * precision
-            total[i] -= F32(0.5) * z * z
-    return total
-
-
-@kernel
 def assimilate(
     particles: Array,
     log_weights: Array,
@@ -73,7 +58,6 @@ def assimilate(
     trust: float,
     prior: Prior,
     max_stages: int,
-    sweeps: int,
     rng: np.random.Generator,
 ) -> tuple[Array, Array, float]:
     """Bring particles that reflect rows[:known] up to all the rows, each raised to the power `trust`.
@@ -82,100 +66,99 @@ def assimilate(
     Returns the particles, their log weights, and the log Bayes factor of the new rows against no source.
     """
     count = particles.shape[1]
-    new = log_likelihood(particles, rows[known:])
-    old = np.zeros(count, np.float32)
+    old_rows, new_rows = rows[:known], rows[known:]
+    old, new = None, log_likelihood(particles, new_rows)
     absorbed = log_factor = 0.0
     for stage in range(max_stages):
-        step = 1.0 - absorbed
-        floor = (0.25 if known else 0.4) * count
-        while True:
-            trial = _blend(log_weights, new, trust * step)
-            weights, effective = normalise(trial)
-            if effective >= floor or stage == max_stages - 1 or step < 1e-4:
-                break
-            step *= 0.7
-        log_factor += _log_sum(trial) - _log_sum(log_weights)
+        floor = 0.0 if stage == max_stages - 1 else (0.25 if known else 0.4) * count
+        step, tempered, weights, effective, gained = _temper(log_weights, new, trust, 1.0 - absorbed, floor)
+        log_factor += gained
         absorbed += step
         finished = absorbed > 1.0 - 1e-9
-        if finished and stage == 0 and effective >= 0.55 * count:
-            return particles, trial, log_factor
+        if finished and stage == 0 and effective >= 0.5 * count:
+            return particles, tempered, log_factor
         chosen = systematic_resample(weights, count, rng.random())
-        particles = take(particles, chosen)
-        log_weights = np.zeros(count, np.float32)
-        new = _pick(new, chosen)
-        old = _pick(old, chosen) if stage else log_likelihood(particles, rows[:known])
-        for _ in range(sweeps):
-            _move(particles, old, new, rows, known, trust, absorbed, prior, rng)
+        particles, new, log_weights = take(particles, chosen), new[chosen], np.zeros(count, np.float32)
+        old = log_likelihood(particles, old_rows) if old is None else old[chosen]
+        for _ in range(_SWEEPS):
+            uniforms, normals = rng.random((count, _UNIFORMS)), rng.standard_normal((count, _NORMALS))
+            proposal = _propose(particles, prior, rows[-1], uniforms, normals)
+            proposed = log_likelihood(proposal, old_rows), log_likelihood(proposal, new_rows)
+            _accept(particles, (old, new), proposal, proposed, trust, absorbed, prior, uniforms)
         if finished:
             break
     return particles, log_weights, log_factor
 
 
 @kernel
-def _blend(base: Array, extra: Array, share: float) -> Array:
-    blended = np.empty_like(base)
-    for i in range(len(base)):
-        blended[i] = base[i] + F32(share) * extra[i]
-    return blended
-
-
-@kernel
-def _pick(values: Array, chosen: Array) -> Array:
-    return take(values.reshape(1, -1), chosen)[0]
-
-
-@kernel
-def _log_sum(log_weights: Array) -> float:
-    weights, _ = normalise(log_weights)
+def _temper(log_weights: Array, new: Array, trust: float, step: float, floor: float) -> tuple:
+    """The largest share of `new`, up to `step`, that leaves `floor` effective particles, and its effect."""
+    tempered = np.empty(len(new), np.float32)
+    while True:
+        for i in range(len(new)):
+            tempered[i] = log_weights[i] + F32(trust * step) * new[i]
+        weights, effective = normalise(tempered)
+        if effective >= floor or step < 1e-4:
+            break
+        step *= 0.7
+    before, _ = normalise(log_weights)
     best = 0
-    for i in range(len(weights)):
-        if weights[i] > weights[best]:
+    for i in range(len(new)):
+        if weights[i] * before[i] > weights[best] * before[best]:
             best = i
-    return log_weights[best] - math.log(weights[best])
+    # Any one particle's weight before and after gives the ratio of the two normalising sums.
+    return (
+        step,
+        tempered,
+        weights,
+        effective,
+        trust * step * new[best] + math.log(before[best] / weights[best]),
+    )
 
 
 @kernel
-def _move(
+def _propose(particles: Array, prior: Prior, latest: Array, uniforms: Array, normals: Array) -> Array:
+    """Differential evolution follows the cloud's shape. The other steps do not shrink with the cloud,
+    so one that has collapsed on the wrong place can still leave it."""
+    count = particles.shape[1]
+    proposal = np.empty((PARAMETERS, count), np.float32)
+    upwind_x, upwind_y = latest[ev.PATH + ev.LEG_DX], latest[ev.PATH + ev.LEG_DY]
+    for i in range(count):
+        a, b, size = int(uniforms[i, 0] * count), int(uniforms[i, 1] * count), uniforms[i, 2]
+        leaps = i % 4 == 0
+        scale = F32(0.0 if leaps else 0.15 + 0.6 * size)
+        for row in range(PARAMETERS):
+            proposal[row, i] = particles[row, i] + scale * (particles[row, a] - particles[row, b])
+        if leaps:
+            along = normals[i, 0] * (0.4 + 6.0 * size * size * size)
+            across = normals[i, 1] * (0.15 + 0.15 * abs(along))
+            proposal[X, i] += along * upwind_x - across * upwind_y
+            proposal[Y, i] += along * upwind_y + across * upwind_x
+        row = STRENGTH + int(uniforms[i, 3] * (PARAMETERS - STRENGTH))
+        proposal[row, i] += 0.25 * min(prior.deviation[row], 1.0) * normals[i, 2]
+        if not fence.contains(prior.polygon, float(proposal[X, i]), float(proposal[Y, i])):
+            for row in range(PARAMETERS):
+                proposal[row, i] = particles[row, i]
+    return proposal
+
+
+@kernel
+def _accept(
     particles: Array,
-    old: Array,
-    new: Array,
-    rows: Array,
-    known: int,
+    fits: tuple[Array, Array],
+    proposal: Array,
+    proposed: tuple[Array, Array],
     trust: float,
     absorbed: float,
     prior: Prior,
-    rng: np.random.Generator,
+    uniforms: Array,
 ) -> None:
-    """One Metropolis sweep. Differential evolution follows the cloud's shape; the other steps
-    do not shrink with the cloud, so one that has collapsed on the wrong place can still leave it."""
-    count = particles.shape[1]
-    proposal = np.empty_like(particles)
-    latest = rows[len(rows) - 1]
-    upwind_x, upwind_y = latest[ev.PATH + ev.LEG_DX], latest[ev.PATH + ev.LEG_DY]
-    for i in range(count):
-        a, b = int(rng.random() * count), int(rng.random() * count)
-        style, size = rng.random(), rng.random()
-        scale = 0.15 + 0.6 * size if style < 0.75 else 0.0
-        for row in range(PARAMETERS):
-            proposal[row, i] = particles[row, i] + scale * (particles[row, a] - particles[row, b])
-        if style >= 0.75:
-            along = rng.standard_normal() * (0.4 + 6.0 * size**3)
-            across = rng.standard_normal() * (0.15 + 0.15 * abs(along))
-            proposal[X, i] += along * upwind_x - across * upwind_y
-            proposal[Y, i] += along * upwind_y + across * upwind_x
-        row = STRENGTH + int(rng.random() * (PARAMETERS - STRENGTH))
-        proposal[row, i] += 0.25 * min(prior.deviation[row], 1.0) * rng.standard_normal()
-        if not fence.contains(prior.polygon, proposal[X, i], proposal[Y, i]):
-            for row in range(PARAMETERS):
-                proposal[row, i] = particles[row, i]
-    proposed_old, proposed_new = (
-        log_likelihood(proposal, rows[:known]),
-        log_likelihood(proposal, rows[known:]),
-    )
-    before, after = _log_prior(particles, prior), _log_prior(proposal, prior)
-    for i in range(count):
-        gain = proposed_old[i] - old[i] + absorbed * (proposed_new[i] - new[i])
-        if trust * gain + after[i] - before[i] > -rng.standard_exponential():
-            old[i], new[i] = proposed_old[i], proposed_new[i]
+    for i in range(particles.shape[1]):
+        gain = trust * (proposed[0][i] - fits[0][i] + absorbed * (proposed[1][i] - fits[1][i]))
+        for row in range(STRENGTH, PARAMETERS):
+            before, after = particles[row, i] - prior.mean[row], proposal[row, i] - prior.mean[row]
+            gain += (before * before - after * after) / (2.0 * prior.deviation[row] * prior.deviation[row])
+        if gain > math.log(uniforms[i, 4] + 1e-300):
+            fits[0][i], fits[1][i] = proposed[0][i], proposed[1][i]
             for row in range(PARAMETERS):
                 particles[row, i] = proposal[row, i]

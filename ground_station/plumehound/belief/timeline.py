@@ -46,7 +46,13 @@ class Timeline:
         self.team_wind = np.zeros((SPAN_S, 4))  # second, robots' readings, east, north
         self.robots = np.zeros((count, _PRIMER + whiff.STATE_SIZE))
         for row, robot in zip(self.robots, mission.robots.values(), strict=True):
-            row[: COUNTS_HITS + 1] = *robot.start_m, -_NEVER, 1.0, *robot.sensor.lag_s, robot.sensor.kind == "hits"
+            row[: COUNTS_HITS + 1] = (
+                *robot.start_m,
+                -_NEVER,
+                1.0,
+                *robot.sensor.lag_s,
+                robot.sensor.kind == "hits",
+            )
             row[_FIRST:_PRIMER] = _NEVER, -_NEVER, _NEVER, _FIRST_RERUN_S
         self.positions = self.robots[:, AT_X : AT_Y + 1]
         self.now_s = 0.0

@@ -12,6 +12,10 @@ from plumehound.navigation import is_clear, nearest_free
 
 _HEADINGS = 12
 _DRAWS = 64
+_LOOK_AHEAD_S = 1.3
+_NOISE2 = 0.5
+_HASTE = 0.4  # the nats that a whole step toward the source is worth
+_LEAD_M = 0.8  # aim this far upwind of the source, where a visit tells the most
 
 
 @kernel
@@ -56,26 +60,33 @@ def homing_targets(
     active: Array,
     walls: Array,
     origin: Array,
-    offset: float,
-    tune: Array,
 ) -> Array:
     """`floors` is each robot's log detection threshold. Robots choose in turn, nearest to the source
     first, and each discounts what the earlier ones will already learn."""
-    sources = take(particles, systematic_resample(weights, _DRAWS, offset))
+    sources = take(particles, systematic_resample(weights, _DRAWS, 0.5))
     work, circle = lk.unpack(sources), lk.enclose(sources)
     xs, ys = sources[lk.X], sources[lk.Y]
-    centre_x, centre_y = nearest_free(walls, xs.mean() + origin[0], ys.mean() + origin[1])
-    distances = np.hypot(positions[:, 0] - centre_x, positions[:, 1] - centre_y)
-    lead_x, lead_y = tune[5] * forecast[ev.PATH + ev.LEG_DX], tune[5] * forecast[ev.PATH + ev.LEG_DY]
+    centre_x, centre_y = origin[0], origin[1]
+    for i in range(_DRAWS):
+        centre_x, centre_y = centre_x + xs[i] / _DRAWS, centre_y + ys[i] / _DRAWS
+    centre_x, centre_y = nearest_free(walls, centre_x, centre_y)
+    waiting = np.ones(len(positions), np.bool_)
+    lead_x, lead_y = _LEAD_M * forecast[ev.PATH + ev.LEG_DX], _LEAD_M * forecast[ev.PATH + ev.LEG_DY]
     claimed = np.zeros((4, _DRAWS), np.float32)
     targets = positions.copy()
-    for turn, robot in enumerate(np.argsort(distances)):
+    for turn in range(len(positions)):
+        robot, distance = turn, 1e30
+        for other in range(len(positions)):
+            gap = math.hypot(positions[other, 0] - centre_x, positions[other, 1] - centre_y)
+            if waiting[other] and gap < distance:
+                robot, distance = other, gap
+        waiting[robot] = False
         x, y = positions[robot, 0], positions[robot, 1]
         targets[robot, 0], targets[robot, 1] = centre_x, centre_y
         free_x, free_y = nearest_free(walls, x, y)
         if not active[robot] or not is_clear(walls, free_x, free_y, centre_x, centre_y):
             continue
-        step = max(tune[0] * speeds[robot], 1.0, tune[1] * distances[robot])
+        step = max(_LOOK_AHEAD_S * speeds[robot], 1.0, 0.08 * distance)
         toward = math.atan2(centre_y - y, centre_x - x)
         best, best_levels = -1e30, claimed[0]
         for option in range(_HEADINGS):
@@ -93,12 +104,12 @@ def homing_targets(
             for i in range(_DRAWS):
                 east, north = xs[i] - F32(local_x - lead_x), ys[i] - F32(local_y - lead_y)
                 remaining += np.sqrt(east * east + north * north)
-            score = 0.5 * math.log1p(_dot(levels, levels) / tune[2]) - tune[3] * remaining / (_DRAWS * step)
+            score = 0.5 * math.log1p(_dot(levels, levels) / _NOISE2) - _HASTE * remaining / (_DRAWS * step)
             if score > best:
                 best, best_levels = score, levels
                 targets[robot, 0], targets[robot, 1] = to_x, to_y
         if turn < len(claimed):
-            scale = 1.0 / math.sqrt(_dot(best_levels, best_levels) + tune[4])
+            scale = 1.0 / math.sqrt(_dot(best_levels, best_levels) + 2.0 * _NOISE2)
             for i in range(_DRAWS):
                 claimed[turn, i] = scale * best_levels[i]
     return targets

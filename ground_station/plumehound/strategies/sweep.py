@@ -4,97 +4,126 @@ import math
 
 import numpy as np
 
-from plumehound.belief.coverage import RANGES_M, SHARES
+from plumehound.belief.coverage import RANGES_M, Coverage
 from plumehound.belief.particles import systematic_resample
 from plumehound.kernels import F32, Array, fast_exp, kernel
-from plumehound.navigation import nearest_free
+from plumehound.navigation import is_clear, nearest_free
+from plumehound.strategies.base import Context
 
 _HEADINGS = 16
-_POINTS = 256
+_LENGTHS = (0.12, 0.3, 0.7)  # of the site's size
+_DRAWS = 256
+_REPLAN_S = 4.0
+_LOYALTY = 0.3  # a robot keeps its target unless another is this much better
+_BLOCKED = 0.3  # what is left of a line's worth if the robot has to go around something
+_PASSED = 1.5  # extra metres for each by which a source has been passed
+# What a metre nearer the source is worth, in sources found per site size. Most leaks can be smelt from
+# afar, so at first the team presses on as it casts; when that finds nothing, only covering counts.
+_EARLY_HASTE, _LATE_HASTE, _EARLY_SPAN = 2.0, 0.06, 0.3
+
+
+class Sweep:
+    def __init__(self, context: Context, coverage: Coverage) -> None:
+        self._context = context
+        self._coverage = coverage
+        left, bottom, right, top = context.mission.area.bounds_m
+        self._size_m = max(right - left, top - bottom)
+        self._targets = context.timeline.positions.copy()
+        self._planned_s = -math.inf
+
+    def targets(self, active: Array) -> Array:
+        timeline, navigator, coverage = self._context.timeline, self._context.navigator, self._coverage
+        arrived = active & (np.hypot(*(self._targets - timeline.positions).T) < navigator.speeds)
+        if arrived.any() or timeline.elapsed_s < _REPLAN_S or timeline.now_s - self._planned_s >= _REPLAN_S:
+            self._planned_s = timeline.now_s
+            east, north = timeline.wind(20)
+            driven = timeline.elapsed_s * navigator.speeds.max() / self._size_m
+            haste = (_LATE_HASTE + _EARLY_HASTE * math.exp(-((driven / _EARLY_SPAN) ** 2))) / self._size_m
+            mass = coverage.mass()
+            strengths, cells = np.divmod(
+                systematic_resample(mass.ravel() / mass.sum(), _DRAWS, 0.5), mass.shape[1]
+            )
+            sources = np.vstack(
+                [coverage.cells[:, cells], np.take(RANGES_M, strengths), np.ones(_DRAWS)], dtype=F32
+            )
+            _plan(
+                self._targets, sources, timeline.positions, active, math.atan2(-north, -east),
+                navigator.walls, coverage.origin, self._size_m, haste,
+            )  # fmt: skip
+        return self._targets
 
 
 @kernel
-def sweep_targets(
-    cells: Array,
-    missed: Array,
+def _plan(
+    targets: Array,
+    sources: Array,
     positions: Array,
     active: Array,
-    previous: Array,
-    upwind: tuple[float, float],
+    upwind_rad: float,
     walls: Array,
     origin: Array,
     size_m: float,
-    tune: Array,
-) -> Array:
-    """`previous` holds the last targets; a robot keeps its own unless another is clearly better."""
-    mass = np.empty(missed.size, np.float32)
-    total = 0.0
-    for strength in range(len(missed)):
-        for cell in range(missed.shape[1]):
-            mass[strength * missed.shape[1] + cell] = tune[5+strength] * missed[strength, cell]
-            total += tune[5+strength] * missed[strength, cell]
-    for i in range(len(mass)):
-        mass[i] /= total
-    # Sources drawn from the belief, in a frame whose first axis points upwind.
-    sources = np.ones((4, _POINTS), np.float32)
-    for i, chosen in enumerate(systematic_resample(mass, _POINTS, 0.5)):
-        strength, cell = divmod(chosen, missed.shape[1])
-        sources[0, i] = cells[0, cell] * upwind[0] + cells[1, cell] * upwind[1]
-        sources[1, i] = cells[1, cell] * upwind[0] - cells[0, cell] * upwind[1]
-        sources[2, i] = RANGES_M[strength]
-
-    targets = previous.copy()
+    haste: float,
+) -> None:
+    """`sources` are drawn from the belief: rows of x, y, range and a weight that robots use up in turn."""
     for robot in range(len(positions)):
         if not active[robot]:
             continue
-        x, y = positions[robot, 0], positions[robot, 1]
+        x, y = nearest_free(walls, positions[robot, 0], positions[robot, 1])
         best = -1e30
-        for option in range(3 * _HEADINGS + 1):
-            to_x, to_y = previous[robot, 0], previous[robot, 1]
+        for option in range(len(_LENGTHS) * _HEADINGS + 1):
+            to_x, to_y = targets[robot, 0], targets[robot, 1]
             if option:
-                angle = math.atan2(upwind[1], upwind[0]) + 2.0 * math.pi * option / _HEADINGS
-                length = size_m * (0.12, 0.3, 0.7)[(option - 1) // _HEADINGS]
+                angle = upwind_rad + 2.0 * math.pi * option / _HEADINGS
+                length = size_m * _LENGTHS[(option - 1) // _HEADINGS]
                 to_x, to_y = nearest_free(walls, x + length * math.cos(angle), y + length * math.sin(angle))
             length = math.hypot(to_x - x, to_y - y)
-            if length < 1.0:
+            if length < 1.5:
                 continue
-            cleared, nearer = _cleared(sources, x - origin[0], y - origin[1], to_x - origin[0], to_y - origin[1], upwind, 0.0, tune)
-            score = (cleared * tune[0] * size_m + tune[1] * nearer) / (length + tune[2] * size_m)
-            score += 0.0 if option else (tune[3] - 1.0) * abs(score)
+            met, nearer = _drive(sources, x - origin[0], y - origin[1], to_x - x, to_y - y, upwind_rad, 0.0)
+            score = (met + haste * nearer) / (length + 0.15 * size_m)
+            if not option:
+                score += _LOYALTY * abs(score)
+            elif not is_clear(walls, x, y, to_x, to_y):
+                score -= (1.0 - _BLOCKED) * abs(score)
             if score > best:
                 best, targets[robot, 0], targets[robot, 1] = score, to_x, to_y
-        to_x, to_y = targets[robot, 0] - origin[0], targets[robot, 1] - origin[1]
-        _cleared(sources, x - origin[0], y - origin[1], to_x, to_y, upwind, 1.0, tune)
-    return targets
+        _drive(
+            sources,
+            x - origin[0],
+            y - origin[1],
+            targets[robot, 0] - x,
+            targets[robot, 1] - y,
+            upwind_rad,
+            0.9,
+        )
 
 
 @kernel
-def _cleared(
-    sources: Array, x: float, y: float, to_x: float, to_y: float, upwind: tuple[float, float], claim: float, tune: Array
+def _drive(
+    sources: Array, x: float, y: float, east: float, north: float, upwind_rad: float, claim: float
 ) -> tuple[float, float]:
-    """The weight of sources whose plume a drive would meet. With `claim`, teammates no longer count it."""
-    start_up, start_across = F32(x * upwind[0] + y * upwind[1]), F32(y * upwind[0] - x * upwind[1])
-    up = F32(to_x * upwind[0] + to_y * upwind[1]) - start_up
-    across = F32(to_y * upwind[0] - to_x * upwind[1]) - start_across
+    """The weight of the sources whose plume a drive would meet, and how much nearer it leaves the robot.
+    Teammates no longer count the share `claim` of those sources."""
+    cos, sin = F32(math.cos(upwind_rad)), F32(math.sin(upwind_rad))
+    up, across = F32(east * cos + north * sin), F32(north * cos - east * sin)
     across = across if abs(across) > 0.01 else F32(0.01)
-    length = np.hypot(up, across)
-    ups, acrosses, ranges, weights = sources[0], sources[1], sources[2], sources[3]
-    total = nearer = F32(0.0)
-    passed = F32(tune[4])
-    for i in range(len(ups)):
-        share = min(max((acrosses[i] - start_across) / across, F32(0.0)), F32(1.0))
-        travel = ups[i] - start_up - share * up
-        miss = acrosses[i] - start_across - share * across
+    length = F32(math.hypot(east, north))
+    xs, ys, ranges, weights = sources[0], sources[1], sources[2], sources[3]
+    met = nearer = F32(0.0)
+    for i in range(len(xs)):
+        ahead = (xs[i] - F32(x)) * cos + (ys[i] - F32(y)) * sin
+        aside = (ys[i] - F32(y)) * cos - (xs[i] - F32(x)) * sin
+        share = min(max(aside / across, F32(0.0)), F32(1.0))
+        travel, miss = ahead - share * up, aside - share * across
         width2 = F32(1.0) + max(travel, F32(0.0)) * (F32(0.04) + F32(0.01) * travel)
-        far = travel / ranges[i]
+        far = travel * travel / (ranges[i] * ranges[i])
         chance = fast_exp(max(F32(-0.5) * miss * miss / width2, F32(-20.0))) * F32(travel > 0.0)
-        chance /= F32(1.0) + far * far * far * far
-        before, after = ups[i] - start_up, ups[i] - start_up - up
-        aside = acrosses[i] - start_across
-        # A source that has been passed must be driven back to, and around.
-        distance = np.sqrt(before * before + aside * aside) - passed * min(before, F32(0.0))
-        missed = np.sqrt(after * after + (aside - across) * (aside - across)) - passed * min(after, F32(0.0))
-        total += weights[i] * chance
-        nearer += weights[i] * (distance - missed + chance * (missed - travel + (F32(1.0) - share) * length))
-        weights[i] *= F32(1.0) - F32(0.9 * claim) * chance
-    return total, nearer
+        chance /= F32(1.0) + far * far * far
+        before = np.sqrt(ahead * ahead + aside * aside) - F32(_PASSED) * min(ahead, F32(0.0))
+        ahead, aside = ahead - up, aside - across
+        after = np.sqrt(ahead * ahead + aside * aside) - F32(_PASSED) * min(ahead, F32(0.0))
+        met += weights[i] * chance
+        nearer += weights[i] * (before - after + chance * (after - travel + (F32(1.0) - share) * length))
+        weights[i] *= F32(1.0) - F32(claim) * chance
+    return met, nearer
