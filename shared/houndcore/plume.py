@@ -31,7 +31,7 @@ def hit_rate(
     lifetime_s: float,
     sensor_size_m: float,
 ) -> float:
-    """Mean hits a second: rate / ln(L / a) * exp(V x / 2 D) * K0(r / L), with r at least the sensor's radius."""
+    """Mean hits a second: rate / ln(L / a) * exp(V x / 2 D) * K0(r / L), where r >= a / 2."""
     length = correlation_length_m(diffusivity_m2ps, lifetime_s, wind_mps)
     scaled = max(math.sqrt(downwind_m**2 + crosswind_m**2), 0.5 * sensor_size_m) / length
     drift = math.exp(wind_mps * downwind_m / (2 * diffusivity_m2ps) - scaled)

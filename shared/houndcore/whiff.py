@@ -32,7 +32,8 @@ _OPENING_PEAK = 12
 _LEVEL_RUN = 13
 _RUN_START = 14
 _DRIFT = 15
-STATE_SIZE = 16
+_FLAT_RUN = 16
+STATE_SIZE = 17
 
 _LEARNING_VALUES = 5
 _SIGMAS = 4.0
@@ -90,14 +91,17 @@ def detect(state: "Any", value: float, dt_s: float, rise_s: float, recovery_s: f
     quiet = state[_SINCE_STRONG] >= 2.0 or innovation + 2.0 * doubt < 0.0
     _learn_noise(state, innovation, 0.0 if strong else trend, noise, quiet)
     # The baseline follows all but strong whiffs, and creeps up under those so that no step lasts for ever.
-    if state[_SINCE_STRONG] < 2.0:
+    state[_FLAT_RUN] = state[_FLAT_RUN] + 1.0 if strong and abs(step) < 3.0 * noise else 0.0
+    if state[_FLAT_RUN] > _CLEAN_RUN:
+        pull = level / 10.0  # no plume is this steady
+    elif state[_SINCE_STRONG] < 2.0:
         pull = min(level, 30.0 * noise / falling) / 400.0
     else:
         change = innovation - doubt - state[_DRIFT]
         change = min(max(change, -3.0 * noise), 2.0 * noise) if ready else change
         state[_DRIFT] += max(2.0 / count, 0.05) * change
-        pull = min(innovation, 3.0 * noise) / falling / (15.0 + 2.0 * recovery_s)
-    state[BASELINE] = min(state[BASELINE] + min(dt_s, 15.0) * pull, value + 3.0 * noise)
+        pull = min(max(innovation, -3.0 * noise), 3.0 * noise) / falling / (15.0 + 2.0 * recovery_s)
+    state[BASELINE] = min(state[BASELINE] + min(dt_s, 10.0) * pull, value + 3.0 * noise)
     return whiff
 
 

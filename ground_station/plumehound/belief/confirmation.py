@@ -14,6 +14,7 @@ from plumehound.kernels import Array, kernel
 
 _NEAR_M = 5.0
 _UPWIND_M = 1.3
+_TRACE = 1.5  # gas upwind counts as cleaner only if it is this many nats weaker
 _CALM = 1.6  # beyond this much travel per metre of path, the air has no direction to speak of
 
 
@@ -26,7 +27,7 @@ def inspect(rows: Array, x: float, y: float, log_gain: float) -> tuple[float, fl
     """
     downwind = np.empty((len(rows), 3))  # weight, log level, whether a whiff
     count = 0
-    nearest_m, gas = 1e30, 0.0
+    nearest_m, gas, last_gas_s = 1e30, 0.0, -1e30
     for row in rows:
         distance = math.hypot(row[ev.PATH + ev.LEG_X] - x, row[ev.PATH + ev.LEG_Y] - y)
         nearest_m = min(nearest_m, distance)
@@ -35,6 +36,7 @@ def inspect(rows: Array, x: float, y: float, log_gain: float) -> tuple[float, fl
             weight = math.exp(-0.5 * (miss / (0.4 + 0.15 * travel)) ** 2)
             if row[ev.IS_WHIFF] and miss < 1.0 + 0.15 * travel:
                 gas += min(max(row[ev.LOG_VALUE] - row[ev.LOG_THRESHOLD], 0.0), 2.0)
+                last_gas_s = max(last_gas_s, row[ev.TIME] if weight > 0.1 else -1e30)
             if travel > 0.3 or (row[ev.IS_WHIFF] and miss < 0.7):
                 downwind[count, 0], downwind[count, 2] = weight, row[ev.IS_WHIFF]
                 downwind[count, 1] = row[ev.LOG_VALUE] - row[ev.KIND] * log_gain
@@ -47,6 +49,7 @@ def inspect(rows: Array, x: float, y: float, log_gain: float) -> tuple[float, fl
         if not _UPWIND_M < upwind < _NEAR_M or row[ev.PATH + ev.LEG_TRAVEL_RATE] > _CALM:
             continue
         level = row[ev.LOG_VALUE] - row[ev.KIND] * log_gain
+        level += _TRACE * row[ev.IS_WHIFF]
         lower, total = 0.4, 0.8
         for i in range(count):
             if downwind[i, 2]:
@@ -59,5 +62,7 @@ def inspect(rows: Array, x: float, y: float, log_gain: float) -> tuple[float, fl
         verdict = -math.log(lower / total) - 0.4
         if row[ev.IS_WHIFF]:
             verdict -= 3.0 * lower / total  # as much gas upwind as downwind speaks against the place
+        if row[ev.TIME] > last_gas_s + 1.5:
+            verdict = min(verdict, 0.0)  # the whole plume may have swung away
         evidence += verdict * math.exp(-0.5 * (across / (0.6 + 0.1 * upwind)) ** 2)
     return nearest_m, gas, evidence

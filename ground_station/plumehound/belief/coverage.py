@@ -41,7 +41,7 @@ class Coverage:
         _clear(self.cells, self.missed, rows, self.cell_m)
 
     def reopen(self, cloud: Cloud, doubt: float) -> None:
-        """Gas seemed to come from the cloud and the trail went cold: look there again, for a weaker source."""
+        """Gas seemed to come from the cloud and the trail went cold: look again for a weaker source."""
         points = np.column_stack([cloud.x_m, cloud.y_m])[:: 1 + len(cloud.x_m) // 100] - self.origin
         near = (((self.cells.T[:, None] - points) ** 2).sum(axis=2) < max(2.0, 1.5 * self.cell_m) ** 2).any(
             axis=1

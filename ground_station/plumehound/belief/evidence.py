@@ -19,9 +19,7 @@ _STIR_MPS = 0.25  # gas spreads in a calm too, as if it had travelled at this sp
 _UNSEEN_MEANDER = 0.15  # sideways doubt per metre of a path whose wind nobody measured
 
 # Columns of a row. Positions are relative to the centre of the area, so float32 is enough.
-ROBOT, AGE_KEY, IS_WHIFF, LOG_VALUE, LOG_THRESHOLD, BLUR2, WEIGHT, KIND, LEG_COUNT, STILLNESS, PATH = range(
-    11
-)
+ROBOT, TIME, IS_WHIFF, LOG_VALUE, LOG_THRESHOLD, BLUR2, WEIGHT, KIND, LEG_COUNT, STILLNESS, PATH = range(11)
 # Columns of a leg: start, unit direction, length; gas's travel at the start and per metre; doubt likewise.
 LEG_X, LEG_Y, LEG_DX, LEG_DY, LEG_LENGTH, LEG_TRAVEL, LEG_TRAVEL_RATE, LEG_DOUBT, LEG_DOUBT_RATE = range(9)
 LEG_SIZE = 9
@@ -39,9 +37,11 @@ class Tracer:
         self._kinds = np.array([kind != kinds[0] for kind in kinds], np.float32)
 
     def rows(self, samples: Array, now_s: float) -> Array:
-        """AGE_KEY is a sample's time relative to `now_s`."""
+        """A row's TIME counts from the first reading."""
         line = self._timeline
-        return _rows(samples, line.slots, line.team_wind, self._kinds, self._frame, now_s)
+        return _rows(
+            samples, line.slots, line.team_wind, self._kinds, self._frame, now_s, line.start_s or 0.0
+        )
 
     def recent(self, over_s: int) -> Array:
         """(robot, second) of the samples of the last `over_s` seconds, oldest first."""
@@ -55,13 +55,13 @@ class Tracer:
 
 @kernel
 def clearness(rows: Array) -> tuple[float, float]:
-    """How much gas the rows show, counting each whiff and its log over the threshold; and the oldest's age."""
-    total = age_s = 0.0
+    """How much gas the rows show (each whiff, and its log over the threshold), and when it began."""
+    total, first_s = 0.0, 1e30
     for i in range(len(rows)):
         if rows[i, IS_WHIFF]:
             total += 0.4 + max(rows[i, LOG_VALUE] - rows[i, LOG_THRESHOLD], 0.0)
-            age_s = max(age_s, -rows[i, AGE_KEY])
-    return total, age_s
+            first_s = min(first_s, rows[i, TIME])
+    return total, first_s
 
 
 @kernel
@@ -77,14 +77,16 @@ def _recent(slots: Array, now: int, over_s: int) -> Array:
 
 
 @kernel
-def _rows(samples: Array, slots: Array, team_wind: Array, kinds: Array, frame: Array, now_s: float) -> Array:
+def _rows(
+    samples: Array, slots: Array, team_wind: Array, kinds: Array, frame: Array, now_s: float, start_s: float
+) -> Array:
     usual = mean_wind(team_wind, math.ceil(now_s), _USUAL_WIND_S)
     rows = np.zeros((len(samples), ROW_SIZE), np.float32)
     for i in range(len(samples)):
         robot, second = samples[i, 0], samples[i, 1]
         slot, row = slots[robot, second % SPAN_S], rows[i]
         row[ROBOT], row[KIND], row[WEIGHT] = robot, kinds[robot], _novelty(slots, robot, second)
-        row[AGE_KEY] = slot[tl.SAMPLE_TIME] - now_s
+        row[TIME] = slot[tl.SAMPLE_TIME] - start_s
         row[IS_WHIFF] = slot[tl.IS_WHIFF]
         row[LOG_THRESHOLD] = math.log(slot[tl.THRESHOLD])
         row[LOG_VALUE] = _log_level(slot)

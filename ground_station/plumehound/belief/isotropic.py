@@ -141,7 +141,7 @@ class IsotropicBelief:
 def _looks(
     readings: Array, samples: Array, slots: Array, robots: Array, origin: Array, model: Model
 ) -> Array:
-    """Rows of (x, y, hits, log seconds, drift east, drift north): a counter's readings, other sensors' whiffs."""
+    """Rows of (x, y, hits, log seconds, drift east, drift north): counters' readings, others' whiffs."""
     looks = np.zeros((len(readings) + len(samples), 6))
     count = 0
     for reading in readings:

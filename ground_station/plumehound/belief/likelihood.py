@@ -5,9 +5,9 @@ A source at distance d from a sample's back-traced path, where the gas has trave
     log c = STRENGTH - DECAY log(sigma) - shape(d / sigma),   sigma^2 = CORE^2 + DIFFUSION s + (FAN s)^2
 
 with a shape that is Gaussian near the axis and, as far as TAIL says, exponential far from it. The path is
-turned by VEER (the vanes' error) and, where it predates the wind record, by UNSEEN. The measured log c scatters
-about that logistically, is censored at the sample's threshold, and with probability GAPS falls between
-filaments. Every capitalised quantity is inferred with the position.
+turned by VEER (the vanes' error) and, where it predates the wind record, by UNSEEN. The measured log c
+scatters about that logistically, is censored at the sample's threshold, and with probability GAPS falls
+between filaments. Every capitalised quantity is inferred with the position.
 """
 
 import numpy as np

@@ -48,6 +48,12 @@ class TracedBelief:
         log_factor = self._assimilate(known, max_stages=4)
         self.misfit = 0.8 * self.misfit + max(_TRUST * lk.blind_guess(rows) - log_factor, 0.0)
 
+    def widen(self) -> None:
+        """The gas is not where it was predicted, so trust what led there half as much."""
+        if _strongest(self.rows) > -np.inf:
+            self.rows[:, ev.WEIGHT] *= 0.5
+            self.fit(self.rows)
+
     def revise(self, rows: Array) -> None:
         """Replace the remembered rows after late readings changed them; the next moves follow."""
         self.rows = self._weighted(rows)

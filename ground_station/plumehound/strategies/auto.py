@@ -21,6 +21,7 @@ _LEAD_IN_S = 20
 _TRAIL, _CERTAIN_GAS = 1.0, 15.0
 # A trail is given up after this long without a whiff: longer for clearer gas, up to a limit.
 _PATIENCE_S, _MOST_PATIENCE_S = 11.0, 60.0
+_WIDEN_S = 12.0  # the belief is widened each time that this long passes without a whiff
 _MISFIT = 8.0
 _UNSEARCHED = 0.08
 
@@ -47,6 +48,7 @@ class Auto:
         self._floors = np.zeros(len(kinds))
         self._tracking = self._gas_is_certain = False
         self._clearness = self._whiff_s = 0.0
+        self._widen_s = _WIDEN_S
 
     def absorb(self, update: Update) -> None:
         if not (len(update.samples) or update.revised or update.rerun):
@@ -55,12 +57,13 @@ class Auto:
         rows = self._tracer.rows(update.samples, now_s)
         self._coverage.add(rows)
         self._floors[update.samples[:, 0]] = rows[:, ev.LOG_THRESHOLD]
-        clearness, age_s = ev.clearness(rows)
+        clearness, first_s = ev.clearness(rows)
         if clearness:
-            self._whiff_s = now_s
+            self._whiff_s, self._widen_s = now_s, _WIDEN_S
             self._clearness += clearness
         if not self._tracking:
             if clearness or update.revised or update.rerun:
+                age_s = max(self._context.timeline.elapsed_s - first_s, 0.0)
                 self._pick_up_trail(_LEAD_IN_S + min(round(age_s), 5 * _MEMORY_S))
         elif update.rerun:
             self._pick_up_trail(_MEMORY_S)
@@ -70,6 +73,11 @@ class Auto:
                 belief.revise(self._recent_rows(_MEMORY_S))
             if belief.misfit > _MISFIT:
                 self._pick_up_trail(_MEMORY_S)
+            elif (
+                self._widen_s <= now_s - self._whiff_s < min(_MOST_PATIENCE_S, _PATIENCE_S * self._clearness)
+            ):
+                self._widen_s += _WIDEN_S
+                belief.widen()
             elif now_s - self._whiff_s > min(_MOST_PATIENCE_S, _PATIENCE_S * self._clearness):
                 self._tracking = False
                 self._coverage.reopen(belief.cloud(), min((self._clearness - 2 * _TRAIL) / 10, 1.0))

@@ -47,7 +47,7 @@ class Endgame:
         nearest_m, gas, cleaner = inspect(belief.rows[-_LOOK_BACK_S * robots :], x, y, belief.log_gain())
         settled_for_s = timeline.now_s - self._settled_s
         # A lone robot has to see the gas first, and then take turns between the two sides.
-        its_turn = radius_m < 1.2 * confirm_radius_m and gas > _CLEAR_GAS and settled_for_s % 16 < 9
+        its_turn = radius_m < 1.2 * confirm_radius_m and gas > _CLEAR_GAS and settled_for_s % 12 < 6
         self._wants_probe = cleaner <= _CLEANER_NATS and (its_turn or timeline.heard_within(10).sum() > 1)
         if radius_m > _MARGIN * confirm_radius_m or nearest_m > VISIT_M - ev.PEAK_M or gas <= _CLEAR_GAS:
             return
