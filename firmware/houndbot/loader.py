@@ -42,21 +42,21 @@ def load() -> dict | None:
         return json.load(file)
 
 
-def _start() -> None:
+def _start() -> object:
     # Collecting often while the code loads packs it tightly; otherwise start-up needs a third more heap.
     gc.threshold(1024)
     config = load()
     if config is None:
         print("Plumehound safe mode: no intact firmware. Run plumehound flash.")
-        return
+        return None
     import time
 
     import machine
 
     from houndbot.main import run
 
-    run(config, machine, None if "uart" in config["link"] else __import__("network"), time, "/data")
+    return run(config, machine, None if "uart" in config["link"] else __import__("network"), time, "/data")
 
 
 if __name__ == "__main__":
-    _start()
+    watchdog_feeder = _start()

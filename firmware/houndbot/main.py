@@ -74,7 +74,8 @@ def note_crash(folder: str, error: Exception) -> None:
         pass
 
 
-def run(config: dict, machine: "Any", network: "Any", time: "Any", folder: str) -> None:
+def run(config: dict, machine: "Any", network: "Any", time: "Any", folder: str) -> "Any":
+    """Returns after Ctrl-C, with the timer, if any, that must live on to feed the watchdog."""
     wiring = Wiring(machine, config["i2c"])
     wiring.output(config["drive"]["enable"])  # before anything that could fail
     robot = make_robot(config, wiring, make_link(config["link"], wiring, network), folder)
@@ -92,9 +93,10 @@ def run(config: dict, machine: "Any", network: "Any", time: "Any", folder: str) 
             time.sleep_ms(max(1, PERIOD_MS - spent_ms))
     except KeyboardInterrupt:
         robot.gate.disarm("stop")
-        if robot.watchdog:  # keep it from resetting the board under the flasher
-            feeder = wiring.shared["feeder"] = machine.Timer(0 if sys.platform == "esp32" else -1)
-            feeder.init(period=200, callback=lambda _: robot.watchdog.feed())
+        if watchdog := robot.watchdog:  # keep it from resetting the board under the flasher
+            feeder = machine.Timer(0 if sys.platform == "esp32" else -1)
+            feeder.init(period=200, callback=lambda _: watchdog.feed())
+            return feeder
     except Exception as error:
         robot.gate.disarm("crash")
         note_crash(folder, error)

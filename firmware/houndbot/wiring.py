@@ -7,6 +7,12 @@ if TYPE_CHECKING:
     from typing import Any
 
 
+def waiting_bytes(uart: "Any") -> bytes:
+    """Asking a UART for more than it holds waits for as long as characters keep coming."""
+    count = uart.any()
+    return uart.read(count) if count else b""
+
+
 class Wiring:
     """`machine` is MicroPython's module of that name, or the bench's model of it."""
 

@@ -123,7 +123,7 @@ def test_wifi_rejoins_after_each_of_100_outages_and_backs_off():
 
 def test_the_serial_link_sends_no_faster_than_the_radio():
     written = []
-    link = SerialLink(SimpleNamespace(write=written.append, read=lambda _: None), 1000)
+    link = SerialLink(SimpleNamespace(write=written.append, any=lambda: 0), 1000)
     for now_ms in range(0, 10_000, 50):
         link.poll(now_ms)
         link.send(bytes(200))

@@ -77,6 +77,8 @@ def _search(rig: Rig, options: DemoOptions, progress: Progress) -> int:
             )
         rig.up.loss = rig.down.loss = float(is_cut)
         rig.run(1)
+        if rig.station.search_error:
+            raise rig.station.search_error
         second += 1
         if second % 10 == 0:
             progress(f"{second:4} s  {_answer(rig, options.autonomous)[1]}")

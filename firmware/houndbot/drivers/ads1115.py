@@ -6,7 +6,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from houndbot.wiring import Wiring
 
-_START = 0xC383  # single shot, ±4.096 V, 128 samples/s, comparator off; the input goes in bits 13:12
+# Single shot, ±4.096 V, 475 samples/s, comparator off; the input goes in bits 13:12. At slower rates the
+# chip is so quiet that a steady sensor could rest on one code, and pass for frozen.
+_START = 0xC3C3
 _VOLTS_PER_CODE = 4.096 / 32768
 _CLIPPED_V = 3.25  # the chip's supply is 3.3 V, whatever its range
 _DEADLINE_MS = 30

@@ -3,10 +3,7 @@
 import struct
 
 from houndbot.drivers.sensor import Sensor
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from houndbot.wiring import Wiring
+from houndbot.wiring import Wiring, waiting_bytes
 
 _FRAME_BYTES = 19
 
@@ -15,12 +12,12 @@ class Driver(Sensor):
     knows_north = False
     stale_ms = 300
 
-    def __init__(self, wiring: "Wiring", config: dict) -> None:
+    def __init__(self, wiring: Wiring, config: dict) -> None:
         self._uart, self._sign = wiring.uart(config), config["sign"]
         self._tail = b""
 
     def sample(self, now_ms: int) -> None:
-        fresh = self._uart.read(1024)
+        fresh = waiting_bytes(self._uart)
         if not fresh:
             return
         data = (self._tail + fresh)[-4 * _FRAME_BYTES :]  # only the newest frame matters

@@ -1,10 +1,7 @@
 """Instruments that send lines of text, NMEA 0183 among them."""
 
 from houndbot.drivers.sensor import Sensor
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from houndbot.wiring import Wiring
+from houndbot.wiring import Wiring, waiting_bytes
 
 _MAX_LINE_BYTES = 256
 
@@ -12,7 +9,7 @@ _MAX_LINE_BYTES = 256
 class LineSensor(Sensor):
     stale_ms = 2500
 
-    def __init__(self, wiring: "Wiring", config: dict) -> None:
+    def __init__(self, wiring: Wiring, config: dict) -> None:
         self.config = config
         self._uart = wiring.uart(config)
         self._partial = b""
@@ -23,7 +20,7 @@ class LineSensor(Sensor):
         raise NotImplementedError
 
     def sample(self, now_ms: int) -> None:
-        if data := self._uart.read(1024):
+        if data := waiting_bytes(self._uart):
             lines = (self._partial + data).split(b"\n")
             self._partial = lines.pop()[-_MAX_LINE_BYTES:]
             for line in lines:

@@ -104,7 +104,7 @@ class MqttLink:
             if events & select.POLLOUT:
                 self._write()
             if events & select.POLLIN:
-                data = connection.recv(1024)
+                data = connection.recv(512)
                 if data == b"":  # None, from some ports, means nothing yet
                     raise OSError(errno.ECONNRESET)
                 if data:

@@ -1,5 +1,6 @@
 """Framed messages over a serial cable or radio."""
 
+from houndbot.wiring import waiting_bytes
 from houndcore.framing import Deframer, frame
 
 TYPE_CHECKING = False
@@ -29,6 +30,6 @@ class SerialLink:
     def poll(self, now_ms: int) -> list[bytes]:
         earned = (now_ms - self._polled_ms) * self._bytes_per_s // 1000
         self._allowance, self._polled_ms = min(_BURST_BYTES, self._allowance + earned), now_ms
-        payloads = self._deframer.feed(self._uart.read(1024) or b"")
+        payloads = self._deframer.feed(waiting_bytes(self._uart))
         self.dropped = self._deframer.dropped
         return payloads

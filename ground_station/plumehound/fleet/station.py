@@ -46,6 +46,7 @@ class Station:
         self.merged: Counter[str] = Counter()  # readings of each robot
         self.on_reading: Callable[[Reading], None] = lambda _: None
         self.log_error: OSError | None = None  # while set, nothing is acknowledged
+        self.search_error: Exception | None = None  # the latest; it made the searching robots hold
         self._log = log
         self.members = {
             name: Member(Signer(robot_key(fleet_key, mission.fleet, name)), mission.failsafes.link_loss_s)
@@ -193,7 +194,7 @@ class Station:
         urgent = any(one.order == "stop" and one.due_s == -math.inf for one in self.members.values())
         if not urgent and not 0 <= now_s - self._decided_s < self.decide_period_s - 1e-6:
             self._decide(now_s)
-        due = {name: one for name, one in self.members.items() if now_s >= one.due_s - 1e-6}
+        due = {name: one for name, one in self.members.items() if not 1e-6 < one.due_s - now_s <= 1}
         if not due:
             return []
         if self._record(self._log.flush):
@@ -218,12 +219,16 @@ class Station:
         searching = {name: one for name, one in self.members.items() if one.order == "search"}
         sent = {name: one for name, one in self.members.items() if one.order == "go to"}
         self._decided_s = now_s
-        estimate = self.search.estimate()
-        self._record(self._log.estimate, estimate, now_s)
-        if estimate.status != "uncertain":
+        try:
+            estimate = self.search.estimate()
+            self._record(self._log.estimate, estimate, now_s)
+            if estimate.status != "uncertain":
+                self.hold(searching)
+            elif searching:
+                self._send_on(searching, self.search.decide())
+        except Exception as error:  # whatever failed in the search, the operator must keep control
+            self.search_error = error
             self.hold(searching)
-        elif searching:
-            self._send_on(searching, self.search.decide())
         if sent:
             places = [
                 self.view(name, now_s).position_m or one.start_m for name, one in self.mission.robots.items()

@@ -142,6 +142,16 @@ def test_arm_is_not_kept_for_a_robot_that_is_lost():
     assert kinds(station, 106) == [messages.PING]
 
 
+def test_a_search_that_raises_holds_the_robots_and_leaves_stop_working(monkeypatch):
+    station = heard_station(state="holding")
+    monkeypatch.setattr(station.search, "decide", lambda: 1 / 0)
+    station.start()
+    assert kinds(station, 100) == [messages.HOLD]
+    assert isinstance(station.search_error, ZeroDivisionError)
+    station.stop()
+    assert kinds(station, 100) == [messages.STOP]
+
+
 def test_a_lost_robot_looks_lost_and_is_told_nothing():
     station = heard_station(state="guided")
     view = station.view("r1", 104)
@@ -161,6 +171,8 @@ def test_commands_follow_the_robots_clock_after_the_stations_jumps():
     for seq in (2, 3, 4):
         station.receive("r1", status(seq, 9 + seq), 3699 + seq)
     assert commands(station, 3703)[0]["expires_ms"] == 14_500
+    station.receive("r1", status(5, 14), 50)
+    assert commands(station, 50)[0]["expires_ms"] == 15_500
 
 
 @pytest.mark.parametrize("point", [(70, 20), (math.nan, 1)])

@@ -10,7 +10,7 @@ from houndlab.flashing.session import NoMicroPython, Session
 from plumehound.errors import InputError
 from plumehound.mission.boards import BOARDS, Board
 
-_OLDEST = (1, 23)  # the first release that loads this mpy-cross's native code
+_OLDEST = (1, 26)  # the first release with machine.Encoder on the ESP32
 _LOADER_MARK = b"Plumehound safe mode"
 
 
@@ -46,11 +46,13 @@ def arch_for(identity: Identity, board: Board) -> str:
     if identity.version < _OLDEST or identity.mpy & 0x3FF != 0x306:
         version = ".".join(map(str, identity.version))
         raise NoMicroPython(
-            f"The board's MicroPython {version} cannot load this firmware; give --image with 1.23 to 1.29."
+            f"The board's MicroPython {version} cannot load this firmware; give --image with 1.26 to 1.29."
         )
     if identity.is_host:
         return "x64"
     chip = identity.machine.rpartition(" ")[2].lower().replace("-", "")
+    if chip == board.chip and board.is_pico and " W " not in identity.machine:
+        raise NoMicroPython(f"{identity.machine} has no Wi-Fi; give --image with the {board.title}'s own.")
     if chip != board.chip:
         fitting = [name for name, one in BOARDS.items() if one.chip == chip]
         remedy = f'set board = "{fitting[0]}"' if fitting else f"use one of {', '.join(BOARDS)}"

@@ -19,7 +19,7 @@ _ARM_MS = 2000
 
 
 def measure_footprint(heap_bytes: int, seconds: int = 20) -> dict[str, Any]:
-    config = robot_config(CASES["stop"].scenario(0).mission, "r1", new_secrets())
+    config = robot_config(CASES["link-loss-searches"].scenario(0).mission, "r1", new_secrets())
     config["failsafes"]["stuck_s"] = seconds  # the inputs are recorded, so the wheels do not answer
     rover, signer, ticks = Rover(config, (*START_M, 270.0), 0), Signer(bytes.fromhex(config["key"])), b""
     for now_ms in range(PERIOD_MS, 1000 * seconds, PERIOD_MS):

@@ -37,7 +37,9 @@ class Case:
             robot = drawn.mission.robots["r1"].model_dump() | {"start_m": START_M}
             area = {"polygon_m": drawn.mission.area.polygon_m, "keep_outs_m": [KEEP_OUT_M]}
             drawn = replace(drawn, scene=scene).with_mission(robots={"r1": robot}, area=area)
-        return equipped(drawn, self.robot, **self.mission)
+        # The robot's own search only where it matters: a real board must also hold the device models.
+        onboard = {"onboard": {"search": self.team or bool(self.mission)}}
+        return equipped(drawn, onboard | self.robot, **self.mission)
 
 
 class MemoryLog:
@@ -165,6 +167,7 @@ class Trial(Rig):
         self.readings_lost = (taken() - self.station.merged).total()
         expect(not self.readings_lost, f"every reading to arrive, but {self.readings_lost} were lost")
         expect(not self.station.merged - taken(), "no reading to be merged twice")
+        expect(not self.station.search_error, f"the search not to raise {self.station.search_error!r}")
 
     def _no_unbidden_power(self) -> None:
         for name, unit in self.units.items():

@@ -92,7 +92,12 @@ class _Uart(_Part):
     def arrive(self, data: bytes) -> None:
         self._waiting = (self._waiting + data)[: self._room]
 
+    def any(self) -> int:
+        return len(self._waiting)
+
     def read(self, size: int) -> bytes | None:
+        if size > len(self._waiting):
+            self.board.misuse.append("UART: a read that would wait")
         data, self._waiting = self._waiting[:size], self._waiting[size:]
         return data or None
 

@@ -66,6 +66,32 @@ print([order[0], power, getattr(board, 'resets', 0), board.now_ms > 3000])
     assert (board.flash / "data/crashed").exists() == bool(resets)
 
 
+def test_a_live_watchdog_stays_fed_after_the_flasher_interrupts(cli, mission, make_board):
+    mission.write_text(mission.read_text().replace("# reading_hz = 5", f"port = {free_port()}"))
+    board = make_board()
+    cli("flash", mission, "--port", board.port)
+    source = """
+loader['load']()
+from houndbot.robot import Robot
+step = Robot.step
+def armed_once(robot, now_ms):
+    robot.watchdog = robot.watchdog or board.WDT(timeout=1000)
+    step(robot, now_ms)
+class Timer:
+    def init(self, period, callback):
+        self.period, self.callback = period, callback
+Robot.step, board.Timer = armed_once, lambda number: Timer()
+board.stop_at_ms, board.stopper = 500, KeyboardInterrupt()
+timer = loader['_start']()
+for _ in range(600):
+    board.now_ms += timer.period
+    assert not board.has_timed_out()
+    timer.callback(timer)
+print(board.now_ms // 60000)
+"""
+    assert int(board.after_reset(LOAD + source)) == 2
+
+
 def test_a_power_cut_after_any_write_leaves_one_whole_version_or_safe_mode(make_board, tmp_path):
     board, snapshots = make_board(), []
     with connect(board.port) as session:
