@@ -35,6 +35,14 @@ def inline(function: _Function) -> _Function:
     return cast(_Function, numba.njit(fastmath=True, error_model="numpy", forceinline=True)(function))
 
 
+@kernel
+def dot(a: Array, b: Array) -> float:
+    total = F32(0.0)
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
+
+
 def _bit_cast(source: Any, target: Any, llvm_target: Any) -> Any:
     def typer(_context: Any, value: Any) -> Any:
         return target(source), lambda _c, builder, _s, args: builder.bitcast(args[0], llvm_target)

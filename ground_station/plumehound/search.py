@@ -82,7 +82,7 @@ class Search:
         if not self._pending:
             return
         batch = np.array(self._pending, np.float64)
-        times_s = [row[tl.IN_TIME] for row in self._pending]
+        times_s = batch[:, tl.IN_TIME].tolist()
         self._pending.clear()
         for piece in [batch] if max(times_s) - min(times_s) < 3 else self._by_second(batch):
             update = self.timeline.file(piece)

@@ -25,7 +25,7 @@ class PaperOutcome:
     told_steps: int  # what a team that is told the source needs to come within VISIT_M of it
 
 
-def paper_mission(strategy: str, robots: int = 3, rate: float = 1.0, **keys: Any) -> Mission:
+def paper_mission(strategy: str, robots: int = 3, rate: float = 1.0, /, **keys: Any) -> Mission:
     starts = [[180.0, 50.0 + 10 * (i - (robots - 1) / 2)] for i in range(robots)]
     team = {
         f"r{i + 1}": {"start_m": start, "speed_mps": STEP_M, "sensor": {"kind": "hits"}}

@@ -22,13 +22,13 @@ class Outcome:
     straight_s: float
 
 
-def simulate(scenario: Scenario) -> Outcome:
+def simulate(scenario: Scenario, search: Search | None = None) -> Outcome:
     """Decide once a second, until the search has an answer or the scene's time is up."""
     mission, scene = scenario.mission, scenario.scene
     starts = positions = np.array([robot.start_m for robot in mission.robots.values()])
     speeds = np.array([robot.speed_mps for robot in mission.robots.values()])
     world = World(scene, starts, scenario.seed)
-    search = Search(mission, seed=scenario.seed)
+    search = search or Search(mission, seed=scenario.seed)
     ticks_s = np.arange(1, round(1 / STEP_S) + 1) * STEP_S
     stride = len(ticks_s) // scenario.reading_hz
     team = [(name, one.has_anemometer) for name, one in zip(mission.robots, scene.instruments, strict=True)]

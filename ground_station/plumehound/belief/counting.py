@@ -27,14 +27,14 @@ class CountingBelief(IsotropicBelief):
         self._unmoved_looks = 0
 
     def absorb(self, update: Update) -> None:
-        length_before = self.model.inverse_length
+        length_before = self.model[2]
         looks = self._looks(update)
         # Some counters only ever say hit or no hit; a 1 is a count once a 2 has been seen.
         counts_seen = self._counts_seen or bool((looks[:, 2] > 1).any())
         self._fits_are_stale |= (
             len(self.history) > _REMEMBERED
             or counts_seen != self._counts_seen
-            or not math.isclose(self.model.inverse_length, length_before)
+            or not math.isclose(self.model[2], length_before)
         )
         self._counts_seen = counts_seen
         self.history = np.concatenate([self.history[-_REMEMBERED:], looks])

@@ -1,7 +1,6 @@
 """The papers' belief: a particle filter over the source of an isotropic plume, seen through hits."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -31,24 +30,22 @@ _BESSEL = tuple(
 )
 
 
-class Model(NamedTuple):
-    drift_east: float  # V / 2D, as a vector
-    drift_north: float
-    inverse_length: float
-    log_capture: float
-    nearest2: float
+# V / 2D east and north, 1 / length, the log of the capture factor, and the least squared distance.
+# A plain tuple, which numba takes in far faster than a named one.
+Model = tuple[float, float, float, float, float]
 
 
 @inline
 def log_hit_rate(east: float, north: float, log_rate: float, model: Model) -> tuple[float, float]:
     """`houndcore.plume.hit_rate` in a form that vectorises, and the log of distance / length."""
-    scaled = np.sqrt(max(east * east + north * north, F32(model.nearest2))) * F32(model.inverse_length)
+    drift_east, drift_north, inverse_length, log_capture, nearest2 = model
+    scaled = np.sqrt(max(east * east + north * north, F32(nearest2))) * F32(inverse_length)
     log_scaled = fast_log(scaled)
     u = min(max(log_scaled * F32(1.0 / _REACH), F32(-1.0)), F32(1.0))
     c, u2 = _BESSEL, u * u
     odd = (((c[0] * u2 + c[2]) * u2 + c[4]) * u2 + c[6]) * u2 + c[8]
     even = (((c[1] * u2 + c[3]) * u2 + c[5]) * u2 + c[7]) * u2 + c[9]
-    drift = east * F32(model.drift_east) + north * F32(model.drift_north) + F32(model.log_capture)
+    drift = east * F32(drift_east) + north * F32(drift_north) + F32(log_capture)
     return log_rate + drift - scaled + odd * u + even - F32(0.5) * log_scaled, log_scaled
 
 
@@ -107,7 +104,7 @@ class IsotropicBelief:
         return Cloud(x_m, y_m, self.weights)
 
     def downwind(self) -> tuple[float, float]:
-        angle = math.atan2(self.model.drift_north, self.model.drift_east)
+        angle = math.atan2(self.model[1], self.model[0])
         return math.cos(angle), math.sin(angle)
 
     def _looks(self, update: Update) -> Array:
@@ -121,7 +118,7 @@ class IsotropicBelief:
             diffusivity, self._plume.lifetime_s, math.hypot(east_mps, north_mps)
         )
         log_capture = math.log(plume.capture_factor(length, size_m))
-        return Model(
+        return (
             east_mps / (2 * diffusivity),
             north_mps / (2 * diffusivity),
             1 / length,
@@ -156,7 +153,7 @@ def _looks(
             looks[count, 0], looks[count, 1] = slot[tl.SAMPLE_X] - origin[0], slot[tl.SAMPLE_Y] - origin[1]
             looks[count, 2] = slot[tl.IS_WHIFF]
             count += 1
-    looks[:, 4], looks[:, 5] = model.drift_east, model.drift_north
+    looks[:, 4], looks[:, 5] = model[0], model[1]
     return looks[:count]
 
 
@@ -168,10 +165,8 @@ def weigh(
     for look in looks:
         x, y, hits, log_seconds = F32(look[0]), F32(look[1]), F32(look[2]), F32(look[3])
         # The wind is the one of that moment. Its speed only scales, so that drift never outruns decay.
-        scale = math.hypot(model.drift_east, model.drift_north) / (math.hypot(look[4], look[5]) + 1e-12)
-        then = Model(
-            look[4] * scale, look[5] * scale, model.inverse_length, model.log_capture, model.nearest2
-        )
+        scale = math.hypot(model[0], model[1]) / (math.hypot(look[4], look[5]) + 1e-12)
+        then = look[4] * scale, look[5] * scale, model[2], model[3], model[4]
         if hits > 0 and not counts:
             for i in range(len(xs)):
                 log_mean, _ = log_hit_rate(x - xs[i], y - ys[i], log_rates[i] + log_seconds, then)

@@ -6,7 +6,7 @@ from plumehound.belief.isotropic import IsotropicBelief
 from plumehound.kernels import Array
 from plumehound.records import Estimate
 from plumehound.strategies.base import Context, Strategy
-from plumehound.strategies.consensus import ENTROPY_DROP, READING_ENTROPY, RENYI, Objective
+from plumehound.strategies.candidates import ENTROPY_DROP, READING_ENTROPY, RENYI
 from plumehound.strategies.lattice_team import LatticeTeam
 
 GRAVITY_ONSET_PER_S = 0.02
@@ -27,11 +27,11 @@ class Cognitive(LatticeTeam):
         super().__init__(context, IsotropicBelief(context.mission, context.timeline, context.rng))
         self._measure = _MEASURES[context.mission.strategy]
         self._onset = GRAVITY_ONSET_PER_S if context.mission.strategy == "cgr" else 0.0
+        self._alpha = context.mission.renyi_alpha or context.rng.uniform(0.1, 0.9)
 
     def targets(self, active: Array) -> Array:
         gravity = 1 - math.exp(-self._onset * (self.context.timeline.elapsed_s + 1))
-        alpha = self.context.mission.renyi_alpha or 0.1 + 0.8 * self.context.rng.random()
-        return self.best_moves(Objective(self._measure, alpha, gravity, 0.0), active)
+        return self.best_moves((self._measure, self._alpha, gravity, 0.0), active)
 
     def estimate(self) -> Estimate:
         x_m, y_m, radius_m = self.belief.summary()

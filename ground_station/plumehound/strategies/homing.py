@@ -7,7 +7,7 @@ import numpy as np
 from plumehound.belief import evidence as ev
 from plumehound.belief import likelihood as lk
 from plumehound.belief.particles import systematic_resample, take
-from plumehound.kernels import F32, Array, fast_exp, kernel
+from plumehound.kernels import F32, Array, dot, fast_exp, kernel
 from plumehound.navigation import is_clear, nearest_free
 
 _HEADINGS = 12
@@ -39,14 +39,6 @@ def expected_levels(
     for i in range(len(levels)):
         levels[i] -= mean
     return levels
-
-
-@kernel
-def _dot(a: Array, b: Array) -> float:
-    total = F32(0.0)
-    for i in range(len(a)):
-        total += a[i] * b[i]
-    return total / len(a)
 
 
 @kernel
@@ -97,19 +89,21 @@ def homing_targets(
             local_x, local_y = to_x - origin[0], to_y - origin[1]
             levels = expected_levels(sources, work, circle, forecast, local_x, local_y, float(floors[robot]))
             for earlier in claimed:
-                overlap = F32(_dot(levels, earlier))
+                overlap = F32(dot(levels, earlier) / _DRAWS)
                 for i in range(_DRAWS):
                     levels[i] -= overlap * earlier[i]
             remaining = F32(0.0)
             for i in range(_DRAWS):
                 east, north = xs[i] - F32(local_x - lead_x), ys[i] - F32(local_y - lead_y)
                 remaining += np.sqrt(east * east + north * north)
-            score = 0.5 * math.log1p(_dot(levels, levels) / _NOISE2) - _HASTE * remaining / (_DRAWS * step)
+            score = 0.5 * math.log1p(dot(levels, levels) / _DRAWS / _NOISE2) - _HASTE * remaining / (
+                _DRAWS * step
+            )
             if score > best:
                 best, best_levels = score, levels
                 targets[robot, 0], targets[robot, 1] = to_x, to_y
         if turn < len(claimed):
-            scale = 1.0 / math.sqrt(_dot(best_levels, best_levels) + 2.0 * _NOISE2)
+            scale = 1.0 / math.sqrt(dot(best_levels, best_levels) / _DRAWS + 2.0 * _NOISE2)
             for i in range(_DRAWS):
                 claimed[turn, i] = scale * best_levels[i]
     return targets

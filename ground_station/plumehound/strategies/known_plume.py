@@ -6,7 +6,7 @@ from plumehound.belief.counting import CountingBelief
 from plumehound.kernels import Array
 from plumehound.records import Estimate
 from plumehound.strategies.base import VISIT_M, Context
-from plumehound.strategies.consensus import ENTROPY_DROP, Objective
+from plumehound.strategies.candidates import ENTROPY_DROP
 from plumehound.strategies.lattice_team import LatticeTeam
 
 _NATS_PER_M = 0.008  # what a metre nearer the source is worth
@@ -19,7 +19,7 @@ class KnownPlume(LatticeTeam):
         super().__init__(context, self._counting)
 
     def targets(self, active: Array) -> Array:
-        return self.best_moves(Objective(ENTROPY_DROP, 0.5, 0.0, _NATS_PER_M), active)
+        return self.best_moves((ENTROPY_DROP, 0.5, 0.0, _NATS_PER_M), active)
 
     def estimate(self) -> Estimate:
         x_m, y_m, radius_m = self.belief.summary()

@@ -1,0 +1,64 @@
+"""95% confidence intervals for what searches yield."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+
+
+class Interval(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+    def text(self, digits: int = 2) -> str:
+        if math.isnan(self.value):
+            return "-"
+        return f"{self.value:.{digits}f} ({self.low:.{digits}f} to {self.high:.{digits}f})"
+
+
+_EMPTY = Interval(math.nan, math.nan, math.nan)
+
+
+def share(flags: Sequence[bool]) -> Interval:
+    """Wilson's interval."""
+    if not flags:
+        return _EMPTY
+    bounds = stats.binomtest(sum(map(bool, flags)), len(flags)).proportion_ci(method="wilson")
+    return Interval(float(np.mean(flags)), float(bounds.low), float(bounds.high))
+
+
+def mean(values: Sequence[float]) -> Interval:
+    """Student's interval."""
+    if not values:
+        return _EMPTY
+    centre = float(np.mean(values))
+    half = float(stats.sem(values) * stats.t.ppf(0.975, len(values) - 1)) if len(values) > 1 else 0.0
+    return Interval(centre, centre - half, centre + half)
+
+
+def deviation(values: Sequence[float]) -> Interval:
+    """The standard deviation, with the interval that holds for roughly normal values."""
+    if len(values) < 2:
+        return _EMPTY
+    value, freedom = float(np.std(values, ddof=1)), len(values) - 1
+    high, low = value * np.sqrt(freedom / stats.chi2.ppf([0.025, 0.975], freedom))
+    return Interval(value, float(low), float(high))
+
+
+def quantile(values: Sequence[float], level: float) -> Interval:
+    """From order statistics; with few values the upper end is only the largest one seen."""
+    if not values:
+        return _EMPTY
+    ordered = np.sort(values)
+    low, high = np.clip(
+        np.array(stats.binom.interval(0.95, len(values), level), int) + [-1, 0], 0, len(values) - 1
+    )
+    return Interval(float(np.quantile(ordered, level)), float(ordered[low]), float(ordered[high]))
+
+
+def measured(figures: dict[str, float]) -> dict[str, float]:
+    """The figures for which there were any cases."""
+    return {name: float(value) for name, value in figures.items() if math.isfinite(value)}
