@@ -69,6 +69,7 @@ class _Problem:
         self._rng = np.random.default_rng(settings.seed)
         excess, self._floor = excess_over_background(readings)
         rows, sensor = evidence_rows(readings, excess / self._floor, self.origin)
+        rows, sensor = rows[rows[:, mp.WEIGHT] > 0], sensor[rows[:, mp.WEIGHT] > 0]
         # Runs of readings are kept together, since the trust comes from how neighbours agree.
         kept = (np.arange(len(rows)) // 20) % math.ceil(len(rows) / _MAX_ROWS) == 0
         self.rows, sensor = rows[kept], sensor[kept]
@@ -166,7 +167,8 @@ def evidence_rows(readings: Readings, excess: Array, origin: Array) -> tuple[Arr
     turn = follows * ((np.pi - np.diff(heading)) % (2 * np.pi) - np.pi)
     rows[1:, mp.TURN] = np.clip(turn, -1.5, 1.5)
     rows[1:, mp.PER_SECOND] = follows / np.maximum(interval_s, 1e-3)
-    rows[:, mp.UNSTEADY] = (np.append(0, turn) ** 2 + np.append(turn, 0) ** 2) / 2 + 1e3 * calm
+    rows[:, mp.UNSTEADY] = (np.append(0, turn) ** 2 + np.append(turn, 0) ** 2) / 2
+    rows[:, mp.WEIGHT] = ~calm
     return rows, sensor
 
 

@@ -73,8 +73,8 @@ def _check_method(settings: Settings) -> None:
 def _auto(readings: Readings, settings: Settings, with_rate: bool) -> Fit:
     if len(readings) < _LEAST_READINGS:
         raise InputError(f"{len(readings)} readings cannot place a source; give at least {_LEAST_READINGS}.")
-    if not np.any(readings.wind_east_mps) and not np.any(readings.wind_north_mps):
-        raise InputError("the wind is zero in every row, so gas cannot be traced; check the anemometer.")
+    if np.count_nonzero(np.hypot(readings.wind_east_mps, readings.wind_north_mps)) < _LEAST_READINGS:
+        raise InputError("the wind is zero nearly throughout, so gas cannot be traced; check the anemometer.")
     area_m = _area(readings, settings)
     series = [own for own in readings.by_sensor() if len(own) > 1]
     intervals_s = np.concatenate([np.diff(readings.time_s[own]) for own in series] or [[math.inf]])

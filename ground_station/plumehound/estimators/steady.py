@@ -30,7 +30,7 @@ class _SteadyModel:
         rows, _ = evidence_rows(readings, excess / floor, corner)
         by_time = np.argsort(np.concatenate(readings.by_sensor()))
         kept = np.random.default_rng(settings.seed).random(len(rows)) * len(rows) < _MAX_ROWS
-        self._rows = rows[by_time[kept]]
+        self._rows = rows[by_time[kept & (rows[by_time, mp.WEIGHT] > 0)]]
         self.values = self._rows[:, mp.VALUE].astype(float)
         self._usual = mp.prior(_LOG_RATE, settings.source_height_m, True)[:, :1]
 

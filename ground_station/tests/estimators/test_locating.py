@@ -63,6 +63,12 @@ def test_a_stated_offset_corrects_the_vane():
     assert error_m(locate(fence_line(vane_deg=70), Settings(AREA, wind_offset_deg=70))) < 4
 
 
+def test_an_anemometer_at_rest_gives_no_direction():
+    readings = fence_line()
+    readings.wind_east_mps[::3] = readings.wind_north_mps[::3] = 0
+    assert error_m(locate(readings, Settings(AREA))) < 4
+
+
 def test_drifting_clean_air_has_no_source():
     location = locate(fence_line(rate_gps=0), Settings(AREA, unit="mg/m3"))
     assert (location.estimate.status, location.rate_gps) == ("no_source", None)
@@ -117,7 +123,6 @@ def test_hindsight_finds_the_lag_and_ends_a_whiff_with_the_gas(recovery_s):
 def test_real_mox_sensors_are_quiet_before_the_release_and_whiff_after(data, name):
     table = np.loadtxt(data / "mox" / f"{name}.csv", delimiter=",", skiprows=1)
     time_s, *traces = table[: len(table) // 2 * 2].reshape(-1, 2, 5).mean(axis=1).T
-    for trace in traces:
-        is_whiff = find_whiffs(time_s, trace, Settings()).is_whiff
-        assert is_whiff[:400].mean() < 0.02
-        assert is_whiff[400:].sum() > 3
+    whiffs = np.array([find_whiffs(time_s, trace, Settings()).is_whiff for trace in traces])
+    assert whiffs[:, :400].mean(axis=1).max() < 0.02
+    assert whiffs[:, 400:].sum(axis=1).max() > 100  # the gas passes some sensors by
