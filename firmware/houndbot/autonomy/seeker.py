@@ -11,6 +11,7 @@ from houndbot.autonomy.viper import const
 from houndcore import summary as layout
 
 _VISIT = const(48)
+_EDGE = const(24)
 _NEAR = const(160)
 _WIND_MEMORY = const(14)
 _OWN_STEPS = const(8)
@@ -200,7 +201,10 @@ class Seeker:
             and trail.whiffs >= model[_LEAST_WHIFFS]
             and self._steered >= _OWN_STEPS
         ):
-            self.found = trail.peak_distance() <= _VISIT or model[_LEAST_WHIFFS] == 0
+            # Gas from beyond the site piles the belief up at its upwind edge.
+            x, y = trail.x + (_EDGE * self.up_x >> 12), trail.y + (_EDGE * self.up_y >> 12)
+            inside = 0 <= x <= self._width and 0 <= y <= self._height
+            self.found = (inside and trail.peak_distance() <= _VISIT) or model[_LEAST_WHIFFS] == 0
 
     def _adopt(self, summary: list) -> None:
         """A few cells or particles in each call."""

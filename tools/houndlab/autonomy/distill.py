@@ -93,7 +93,7 @@ def score_search(seed: int, table: list[int], mission: Mission | None) -> Array:
     scenario = _scenario(seed, mission)
     name, robot = next(iter(scenario.mission.robots.items()))
     seeker = Seeker(seeker_config(scenario.mission, name, seed) | {"policy": table})
-    plume = np.array([[f(up_m) for up_m in _RANGES_M] for f in (reduced_plume.sigma_m, reduced_plume.decay)])
+    plume = plume_by_range()
     scores = np.zeros((ROWS, len(CANDIDATES)))
     seconds = itertools.islice(drive_alone(scenario, seeker), 600)
     for _ in itertools.islice(
@@ -116,6 +116,12 @@ def score_search(seed: int, table: list[int], mission: Mission | None) -> Array:
             seeker.policy.side,
         )
     return scores
+
+
+def plume_by_range() -> Array:
+    return np.array(
+        [list(map(formula, _RANGES_M)) for formula in (reduced_plume.sigma_m, reduced_plume.decay)]
+    )
 
 
 def _sources(seeker: Seeker) -> Array:

@@ -20,6 +20,7 @@ from plumehound.mission.schema import Plume
 from plumehound.records import Estimate
 from plumehound.strategies import Context, Strategy
 
+_PAPERS_RADIUS_M = 4.0  # where cgr and its rivals stop
 _UNSEARCHED = 0.025  # of the belief, below which the site counts as clean
 
 
@@ -30,6 +31,8 @@ def build(context: Context) -> Strategy:
 def seeker_config(mission: Mission, name: str, seed: int) -> dict[str, Any]:
     robot = mission.robots[name]
     rise_s, recovery_s = robot.sensor.lag_s
+    counts_hits = robot.sensor.kind == "hits"
+    stated = "confirm_radius_m" in mission.model_fields_set
     return {
         "polygon_m": mission.area.polygon_m,
         "keep_outs_m": mission.area.keep_outs_m,
@@ -37,11 +40,11 @@ def seeker_config(mission: Mission, name: str, seed: int) -> dict[str, Any]:
         "speed_mps": robot.speed_mps,
         "rise_s": rise_s,
         "recovery_s": recovery_s,
-        "confirm_radius_m": mission.confirm_radius_m,
+        "confirm_radius_m": _PAPERS_RADIUS_M if counts_hits and not stated else mission.confirm_radius_m,
         "particles": mission.particles or robot.onboard.particles,
         "seed": seed,
         "policy": mission.policy,
-        "counts_hits": robot.sensor.kind == "hits",
+        "counts_hits": counts_hits,
     }
 
 

@@ -36,7 +36,9 @@ def main(view: "Any") -> dict:
         config = json.loads(view("config%d" % index))
         before = _heap_in_use()
         seeker = Seeker(config)
-        report["searches"][index] = replay(seeker, view("samples%d" % index), config.get("summary"), meter.tick)
+        report["searches"][index] = replay(
+            seeker, view("samples%d" % index), config.get("summary"), meter.tick
+        )
         report["heap_bytes"] = max(report["heap_bytes"], code_bytes + _heap_in_use() - before)
         seeker = None
     meter.observe(Seeker(json.loads(view("config0"))), view("readings"))
