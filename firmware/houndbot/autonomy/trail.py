@@ -271,6 +271,7 @@ def _spawn(
 def _empty(particles: ptr16, i: int) -> object:
     while i:
         i -= _STRIDE
+        particles[i] = particles[i + _Y] = particles[i + _STRENGTH] = _BIAS
         particles[i + _WEIGHT] = 0
 
 

@@ -46,7 +46,7 @@ class Settings(NamedTuple):
 
 FIELD = Settings()
 COUNTING = Settings(
-    first_gain=0, least_gain=0, lean=3000, blur=0, least_whiffs=0, patience=30, fade=4, faint=2000, steady=1
+    first_gain=0, least_gain=0, lean=500, blur=0, least_whiffs=0, patience=45, fade=4, faint=2000, steady=1
 )
 
 
