@@ -17,7 +17,7 @@ from houndlab.scenarios import field_scenario
 from houndlab.simulate import simulate
 from plumehound.kernels import Array
 
-_SEARCHES = 200
+_SEARCHES = 150
 _REPLAYED = 24
 _PARTICLES = (64, 128, 256, 512, 1024)
 _RIGHT_M = 2.0
