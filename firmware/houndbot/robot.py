@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 PERIOD_MS = 50
 _STATUS_MS = 1000
 _RESEND_AFTER_MS = 800
-_RESEND_EVERY_MS = 200
+_RESEND_EVERY_MS = 100
 _OUTAGE_MS = 1000  # after this much silence, each reading goes straight to flash
 _UNSAVED_MS = 2000
 _WATCHDOG_MS = 1000

@@ -58,7 +58,8 @@ class MqttLink:
         self._client.loop_stop()
 
     def send(self, robot: str, payload: bytes) -> None:
-        self._client.publish(downlink_topic(self._fleet, robot), payload)
+        if self.connected:
+            self._client.publish(downlink_topic(self._fleet, robot), payload)
 
     def _subscribe(self, _client: Client, _userdata: Any, _flags: Any, reason: ReasonCode, _: Any) -> None:
         if not reason.is_failure:

@@ -173,6 +173,8 @@ class Station:
         ledger.add(seqs, message["is_oldest"])
         if message["is_oldest"]:
             member.ack_boot = message["boot"]
+            if len(rows) == messages.MAX_ROWS:  # a backlog drains only as fast as it is acknowledged
+                member.due_s = min(member.due_s, now_s)
         if rows and message["boot"] == member.status["boot"] and not member.is_lost(now_s):
             member.heard_s = now_s
         for time_ms, *values in rows:
