@@ -22,7 +22,7 @@ _STALE_WIND_MS = const(60_000)
 
 
 class Sampler:
-    """Sample number n starts at n % KEPT * STRIDE in `samples`, until KEPT more have come; `count` have so far."""
+    """`count` samples have come. Number n starts at n % KEPT * STRIDE in `samples`, for KEPT samples."""
 
     def __init__(self, config: dict, left_m: float, bottom_m: float) -> None:
         self.samples = array("i", bytes(4 * STRIDE * KEPT))

@@ -79,7 +79,8 @@ def _own_site(
     from plumehound.readings import read_readings
 
     mission = load_mission(mission_path)
-    readings = read_readings(readings_path)
+    origin = mission.origin and (mission.origin.latitude_deg, mission.origin.longitude_deg)
+    readings = read_readings(readings_path, origin_deg=origin)
     for skipped in readings.skipped:
         progress(str(skipped))
     try:
@@ -90,7 +91,7 @@ def _own_site(
     fields = analysis.figures() | {"plume": asdict(analysis.belief.plume), "pictures": [picture]}
     (x_m, y_m), (best_x_m, best_y_m) = analysis.source_m, fields["best_place_m"]
     return fields, (
-        f"The belief holds {analysis.belief.entropy:.2f} nats; its likeliest cell is at ({x_m:.1f}, {y_m:.1f}).\n"
+        f"The belief holds {analysis.belief.entropy:.2f} nats; likeliest cell ({x_m:.1f}, {y_m:.1f}).\n"
         f"A reading at ({best_x_m:.1f}, {best_y_m:.1f}) is expected to remove most: "
         f"{fields['greatest_expected_reduction']:.3g} nats.\nPicture: {picture}"
     )

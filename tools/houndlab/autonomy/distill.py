@@ -218,7 +218,7 @@ def _drive_candidates(
     for index in range(len(candidates)):
         surge, width, reach = candidates[index]
         up = left = 0.0
-        side = first_side
+        side, along, across = first_side, _HALF, _HALF
         for step in range(_STEPS):
             border = doubt_m + plume[0, _range_index(centre_up - up)]
             if side * (centre_miss - left) + width * border / 8 < speed_mps / 2:

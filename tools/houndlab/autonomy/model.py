@@ -58,7 +58,9 @@ def field_model(settings: Settings = FIELD) -> array:
 
 def counting_model(plume: Plume, wind_mps: float, settings: Settings = COUNTING) -> array:
     """For a sensor that counts hits in a stated plume."""
-    model, log_peak = _unit_counting_model(plume.model_copy(update={"rate": None}), wind_mps)
+    model, log_peak = _unit_counting_model(
+        wind_mps, plume.diffusivity_m2ps, plume.lifetime_s, plume.sensor_size_m
+    )
     strength = BIAS + UNITS_PER_NAT * (log_peak + math.log(plume.rate or 3.0))
     settings = settings._replace(fixed_strength=round(strength))
     if plume.rate is None:
@@ -67,12 +69,11 @@ def counting_model(plume: Plume, wind_mps: float, settings: Settings = COUNTING)
 
 
 @lru_cache(maxsize=64)
-def _unit_counting_model(plume: Plume, wind_mps: float) -> tuple[array, float]:
-    air = (1.0, wind_mps, plume.diffusivity_m2ps, plume.lifetime_s, plume.sensor_size_m)
+def _unit_counting_model(*air: float) -> tuple[array, float]:
     sigmas_m = np.geomspace(0.2, 200, 40)
 
     def log_rate(up_m: float, side_m: float) -> float:
-        return math.log(hit_rate(up_m, side_m, *air) + 1e-300)
+        return math.log(hit_rate(up_m, side_m, 1.0, *air) + 1e-300)
 
     def sigma_m(up_m: float) -> float:
         falls = log_rate(up_m, 0) - np.array([log_rate(up_m, _MATCHED_SIGMAS * sigma) for sigma in sigmas_m])

@@ -31,7 +31,7 @@ def real_reduction(belief: GridBelief, xs: Array, ys: Array, readings: Array) ->
         spans = np.column_stack([matters.argmax(axis=1), matters.shape[1] - matters[:, ::-1].argmax(axis=1)])
         entropies[chosen] = _posterior_entropies(
             log_weights, before, after, modelled, -0.5 / belief.plume.variance(modelled),
-            -0.5 / belief.plume.noise**2, spans * matters.any(axis=1)[:, None], rows, columns,
+            -0.5 / belief.plume.noise**2, spans * matters.max(axis=1, keepdims=True), rows, columns,
             np.ravel(readings)[chosen].astype(float),
         )  # fmt: skip
     return belief.entropy - entropies.reshape(xs.shape)

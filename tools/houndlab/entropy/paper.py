@@ -44,7 +44,7 @@ SWEEP_SOURCES_M = {"corner": (0, 17), "centre": (10, 10)}
 
 @dataclass(frozen=True)
 class Analysis:
-    """A belief and its maps. `real` is for the plume of `source_m`; both are NaN where no reading is taken."""
+    """A belief and its maps. `real` is for the plume of `source_m`; both are NaN where none can read."""
 
     belief: GridBelief
     places_m: Array

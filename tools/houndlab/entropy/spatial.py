@@ -53,7 +53,7 @@ def classify(values: Array) -> Array:
 
 
 def spatial_entropy(classes: Array, step_m: float) -> SpatialEntropy:
-    shape = [fft.next_fast_len(2 * size - 1, real=True) for size in classes.shape]
+    shape = [2 * size for size in classes.shape]  # room for every lag, with no wrapping
     lags = [np.minimum(np.arange(size), size - np.arange(size)) for size in shape]
     distances_m = step_m * np.hypot(lags[0][:, None], lags[1])
     bands = np.digitize(distances_m.round(9), BAND_EDGES_M, right=True).ravel()
