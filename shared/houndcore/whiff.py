@@ -33,7 +33,12 @@ _LEVEL_RUN = 13
 _RUN_START = 14
 _DRIFT = 15
 _FLAT_RUN = 16
-STATE_SIZE = 17
+_DIP = 17
+_MOVES = 18
+_STEP = 19
+_SLOPE = 20
+_RAMP_RUN = 21
+STATE_SIZE = 22
 
 _LEARNING_VALUES = 5
 _SIGMAS = 4.0
@@ -61,14 +66,21 @@ def detect(state: "Any", value: float, dt_s: float, rise_s: float, recovery_s: f
         state[BASELINE] = state[_OPENING_PEAK] = state[_RUN_START] = value
         state[_SINCE_STRONG] = 10.0
         return False
-    if step != 0.0 and (state[_RESOLUTION] == 0.0 or abs(step) < state[_RESOLUTION]):
-        state[_RESOLUTION] = abs(step)
+    if step != 0.0:
+        state[_MOVES] = min(state[_MOVES] + 1.0, 1000.0)
+        state[_RESOLUTION] = min(state[_RESOLUTION], abs(step)) if state[_RESOLUTION] else abs(step)
 
     rising = 1.0 - math.exp(-dt_s / rise_s)
     falling = 1.0 - math.exp(-dt_s / recovery_s)
     innovation = step + level * falling
     doubt = _RECOVERY_DOUBT * max(level, 0.0) * falling * (1.0 - 0.5 * falling)
     noise = max(state[NOISE], 0.4 * state[_RESOLUTION], 1e-6 * abs(value), 1e-20)
+    # Gas cannot make a value fall faster than the recovery, so such dips show the noise's tails. Until the
+    # baseline is known to be clean, the recovery may be heading for zero.
+    hidden_fall = max(state[BASELINE], 0.0) * falling if state[_LEVEL_RUN] < _CLEAN_RUN else 0.0
+    dip = -(innovation + 2.0 * doubt + 1.5 * hidden_fall) if level < 15.0 * noise else 0.0
+    state[_DIP] = max(0.995 * state[_DIP], min(dip, 12.0 * noise))
+    noise = max(noise, 0.4 * state[_DIP])
     caution = _SIGMAS * (1.0 + 5.0 / count)
     drift = 1.5 * max(state[_DRIFT], 0.0)
     surprise = innovation - doubt - drift
@@ -87,27 +99,35 @@ def detect(state: "Any", value: float, dt_s: float, rise_s: float, recovery_s: f
     state[THRESHOLD] = (least if whiff else least + hidden) if ready else 0.0
 
     state[_SINCE_STRONG] = 0.0 if ready and strong else state[_SINCE_STRONG] + 1.0
-    # Gas cannot make a value fall faster than the recovery: that can only be noise.
     quiet = state[_SINCE_STRONG] >= 2.0 or innovation + 2.0 * doubt < 0.0
-    _learn_noise(state, innovation, 0.0 if strong else trend, noise, quiet)
+    state[_TREND] = 0.0 if strong else trend
+    if step != 0.0:  # a converter that holds its value says nothing of the noise
+        _learn_noise(state, innovation, noise, quiet)
     # The baseline follows all but strong whiffs, and creeps up under those so that no step lasts for ever.
-    state[_FLAT_RUN] = state[_FLAT_RUN] + 1.0 if strong and abs(step) < 3.0 * noise else 0.0
-    if state[_FLAT_RUN] > _CLEAN_RUN:
-        pull = level / 10.0  # no plume is this steady
+    state[_FLAT_RUN] = state[_FLAT_RUN] + 1.0 if strong and abs(step - state[_STEP]) < 4.0 * noise else 0.0
+    state[_STEP] = step
+    state[_SLOPE] += 0.15 * (step - state[_SLOPE])
+    state[_RAMP_RUN] = state[_RAMP_RUN] + 1.0 if abs(step - state[_SLOPE]) < 0.22 * abs(step) else 0.0
+    if state[_RAMP_RUN] > 5.0:  # a steady ramp is drift, and as much of it may come again
+        state[_DIP] = max(state[_DIP], 3.0 * abs(step))
+    if state[_FLAT_RUN] > _CLEAN_RUN:  # no plume is this smooth
+        pull = level / 10.0
     elif state[_SINCE_STRONG] < 2.0:
         pull = min(level, 30.0 * noise / falling) / 400.0
     else:
         change = innovation - doubt - state[_DRIFT]
         change = min(max(change, -3.0 * noise), 2.0 * noise) if ready else change
         state[_DRIFT] += max(2.0 / count, 0.05) * change
-        pull = min(max(innovation, -3.0 * noise), 3.0 * noise) / falling / (15.0 + 2.0 * recovery_s)
+        least_pull = -3.0 * noise if level < 4.0 * noise else 0.0  # a quick recovery is no lower baseline
+        pull = min(max(innovation, least_pull), 3.0 * noise) / falling / (15.0 + 2.0 * recovery_s)
     state[BASELINE] = min(state[BASELINE] + min(dt_s, 10.0) * pull, value + 3.0 * noise)
     return whiff
 
 
 def _hidden_gas(state: "Any", value: float, noise: float) -> float:
     """How much gas the baseline may hold, if the sensor started inside a plume and has not left it yet."""
-    if state[_LEVEL_RUN] >= _CLEAN_RUN:
+    if state[_LEVEL_RUN] >= _CLEAN_RUN or state[_COUNT] > 90.0:
+        state[_LEVEL_RUN] = _CLEAN_RUN
         return 0.0
     state[_LEVEL_RUN] += 1.0
     if abs(value - state[_RUN_START]) > 3.5 * noise:
@@ -117,12 +137,11 @@ def _hidden_gas(state: "Any", value: float, noise: float) -> float:
     return max(min(state[BASELINE], 3.0 * (state[_OPENING_PEAK] - state[BASELINE] - 3.0 * noise)), 0.0)
 
 
-def _learn_noise(state: "Any", innovation: float, trend: float, noise: float, quiet: bool) -> None:
-    count = state[_COUNT]
+def _learn_noise(state: "Any", innovation: float, noise: float, quiet: bool) -> None:
+    count = state[_MOVES] + 1.0
     # For white noise, the change between two innovations is on average 1.38 of their deviation.
     jitter = abs(innovation - state[_INNOVATION]) / (1.38 if count > 2.0 else 0.8)
     state[_INNOVATION] = innovation
-    state[_TREND] = trend
     gain = max((1.0 if count <= _LEARNING_VALUES else 1.5) / (count - 1.0), 0.025)
     if count <= _LEARNING_VALUES:
         state[NOISE] += gain * (jitter - state[NOISE])
@@ -131,9 +150,9 @@ def _learn_noise(state: "Any", innovation: float, trend: float, noise: float, qu
     else:
         state[NOISE] += gain * (min(jitter, 3.0 * noise) - state[NOISE])
         if state[_SINCE_STRONG] >= 5.0:
-            state[_TREND_NOISE] += 0.025 * (min(1.25 * abs(trend), 2.0 * noise) - state[_TREND_NOISE])
+            state[_TREND_NOISE] += 0.025 * (min(1.25 * abs(state[_TREND]), 2.0 * noise) - state[_TREND_NOISE])
     # A sensor that starts inside the plume takes the gas for noise; still air corrects that quickly.
     state[_STILL_RUN] = state[_STILL_RUN] + 1.0 if jitter < 0.07 * state[NOISE] else 0.0
-    if state[_STILL_RUN] >= 4.0:
+    if state[_STILL_RUN] >= 4.0 and state[_COUNT] < 200.0:
         state[NOISE] *= 0.5
         state[_TREND_NOISE] *= 0.5

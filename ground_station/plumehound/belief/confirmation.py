@@ -15,6 +15,7 @@ from plumehound.kernels import Array, kernel
 _NEAR_M = 5.0
 _UPWIND_M = 1.3
 _TRACE = 1.5  # gas upwind counts as cleaner only if it is this many nats weaker
+_JUMPS = 1.5
 _CALM = 1.6  # beyond this much travel per metre of path, the air has no direction to speak of
 
 
@@ -27,7 +28,7 @@ def inspect(rows: Array, x: float, y: float, log_gain: float) -> tuple[float, fl
     """
     downwind = np.empty((len(rows), 3))  # weight, log level, whether a whiff
     count = 0
-    nearest_m, gas, last_gas_s = 1e30, 0.0, -1e30
+    nearest_m, gas, jumps, last_gas_s = 1e30, 0.0, 0.0, -1e30
     for row in rows:
         distance = math.hypot(row[ev.PATH + ev.LEG_X] - x, row[ev.PATH + ev.LEG_Y] - y)
         nearest_m = min(nearest_m, distance)
@@ -36,6 +37,7 @@ def inspect(rows: Array, x: float, y: float, log_gain: float) -> tuple[float, fl
             weight = math.exp(-0.5 * (miss / (0.4 + 0.15 * travel)) ** 2)
             if row[ev.IS_WHIFF] and miss < 1.0 + 0.15 * travel:
                 gas += min(max(row[ev.LOG_VALUE] - row[ev.LOG_THRESHOLD], 0.0), 2.0)
+                jumps += max(abs(row[ev.JUMP]) - 0.2, 0.0)
                 last_gas_s = max(last_gas_s, row[ev.TIME] if weight > 0.1 else -1e30)
             if travel > 0.3 or (row[ev.IS_WHIFF] and miss < 0.7):
                 downwind[count, 0], downwind[count, 2] = weight, row[ev.IS_WHIFF]
@@ -65,4 +67,5 @@ def inspect(rows: Array, x: float, y: float, log_gain: float) -> tuple[float, fl
         if row[ev.TIME] > last_gas_s + 1.5:
             verdict = min(verdict, 0.0)  # the whole plume may have swung away
         evidence += verdict * math.exp(-0.5 * (across / (0.6 + 0.1 * upwind)) ** 2)
-    return nearest_m, gas, evidence
+    # Beside a source the level leaps from one second to the next. Drift never does.
+    return nearest_m, gas if jumps > _JUMPS else 0.0, evidence

@@ -19,7 +19,9 @@ _STIR_MPS = 0.25  # gas spreads in a calm too, as if it had travelled at this sp
 _UNSEEN_MEANDER = 0.15  # sideways doubt per metre of a path whose wind nobody measured
 
 # Columns of a row. Positions are relative to the centre of the area, so float32 is enough.
-ROBOT, TIME, IS_WHIFF, LOG_VALUE, LOG_THRESHOLD, BLUR2, WEIGHT, KIND, LEG_COUNT, STILLNESS, PATH = range(11)
+ROBOT, TIME, IS_WHIFF, LOG_VALUE, LOG_THRESHOLD, BLUR2, WEIGHT, KIND, JUMP, LEG_COUNT, STILLNESS, PATH = (
+    range(12)
+)
 # Columns of a leg: start, unit direction, length; gas's travel at the start and per metre; doubt likewise.
 LEG_X, LEG_Y, LEG_DX, LEG_DY, LEG_LENGTH, LEG_TRAVEL, LEG_TRAVEL_RATE, LEG_DOUBT, LEG_DOUBT_RATE = range(9)
 LEG_SIZE = 9
@@ -85,7 +87,8 @@ def _rows(
     for i in range(len(samples)):
         robot, second = samples[i, 0], samples[i, 1]
         slot, row = slots[robot, second % SPAN_S], rows[i]
-        row[ROBOT], row[KIND], row[WEIGHT] = robot, kinds[robot], _novelty(slots, robot, second)
+        row[ROBOT], row[KIND] = robot, kinds[robot]
+        row[WEIGHT], row[JUMP] = _novelty(slots, robot, second)
         row[TIME] = slot[tl.SAMPLE_TIME] - start_s
         row[IS_WHIFF] = slot[tl.IS_WHIFF]
         row[LOG_THRESHOLD] = math.log(slot[tl.THRESHOLD])
@@ -105,15 +108,21 @@ def _log_level(slot: Array) -> float:
 
 
 @kernel
-def _novelty(slots: Array, robot: int, second: int) -> float:
-    """How much a sample counts. One that repeats the last also repeats the model's error there."""
-    slot, last = slots[robot, second % SPAN_S], slots[robot, (second - 1) % SPAN_S]
-    if not holds(slots, robot, second - 1) or last[tl.THRESHOLD] == 0:
-        return 1.0
-    if slot[tl.IS_WHIFF] or last[tl.IS_WHIFF]:
-        return min(_LEAST_NOVELTY + abs(_log_level(slot) - _log_level(last)), 1.0)
-    moved_m = math.hypot(slot[tl.SAMPLE_X] - last[tl.SAMPLE_X], slot[tl.SAMPLE_Y] - last[tl.SAMPLE_Y])
-    return min(_LEAST_NOVELTY + 0.5 * moved_m, 0.7)
+def _novelty(slots: Array, robot: int, second: int) -> tuple[float, float]:
+    """How much a sample counts, and the jump in log level since the last one.
+
+    A sample that repeats the last also repeats the model's error there.
+    """
+    slot = slots[robot, second % SPAN_S]
+    for before in range(second - 1, second - 4, -1):
+        last = slots[robot, before % SPAN_S]
+        if holds(slots, robot, before) and last[tl.THRESHOLD] > 0:
+            jump = _log_level(slot) - _log_level(last)
+            if slot[tl.IS_WHIFF] or last[tl.IS_WHIFF]:
+                return min(_LEAST_NOVELTY + abs(jump), 1.0), jump
+            moved_m = math.hypot(slot[tl.SAMPLE_X] - last[tl.SAMPLE_X], slot[tl.SAMPLE_Y] - last[tl.SAMPLE_Y])
+            return min(_LEAST_NOVELTY + 0.5 * moved_m, 0.7), jump
+    return 1.0, _log_level(slot) - math.log(slot[tl.THRESHOLD])
 
 
 @kernel

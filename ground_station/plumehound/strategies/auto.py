@@ -17,8 +17,8 @@ from plumehound.strategies.sweep import Sweep
 
 _MEMORY_S = 120
 _LEAD_IN_S = 20
-# Gas is weighed by `evidence.clearness`. This much starts a trail, and this much rules out `no_source`.
-_TRAIL, _CERTAIN_GAS = 1.0, 15.0
+_TRAIL = 1.0  # this much `evidence.clearness` starts a trail
+_CERTAIN_GAS = 4.0  # a trail whose whiffs leapt by this many nats in all rules out `no_source`
 # A trail is given up after this long without a whiff: longer for clearer gas, up to a limit.
 _PATIENCE_S, _MOST_PATIENCE_S = 11.0, 60.0
 _WIDEN_S = 12.0  # the belief is widened each time that this long passes without a whiff
@@ -82,7 +82,9 @@ class Auto:
                 self._tracking = False
                 self._coverage.reopen(belief.cloud(), min((self._clearness - 2 * _TRAIL) / 10, 1.0))
         if self._tracking:
-            self._gas_is_certain |= self._clearness > _CERTAIN_GAS
+            if clearness and not self._gas_is_certain:
+                leaps = np.maximum(belief.rows[:, ev.JUMP] - 0.4, 0)
+                self._gas_is_certain = bool(leaps @ belief.rows[:, ev.IS_WHIFF] > _CERTAIN_GAS)
             self._endgame.review()
 
     def targets(self, active: Array) -> Array:
