@@ -53,6 +53,8 @@ class Seeker:
         self.trail = Trail(model, self._particles, config.get("seed", 0), width, height)
         self._stride = max(8, round(16 * config["speed_mps"]))
         self.policy = Policy(table, self._route, self._stride, max(width, height))
+        # A slow robot's samples repeat each other, so it must stay sure for longer.
+        self._steady = round(model[_STEADY] / min(max(config["speed_mps"], 0.5), 1.0) ** 2)
         self.tracking = self.found = self._asked = False
         self.blanks = self._done = self._noted = self._sure = self._unplaced = self.threshold = 0
         self._east = self._north = self._recent_east = self._recent_north = self.up_y = 0
@@ -197,7 +199,7 @@ class Seeker:
         sure = trail.radius <= self._confirm and self._radius() <= self._confirm
         self._sure = self._sure + (4 * length(east, north) > self._stride) if sure else 0
         if (
-            self._sure >= model[_STEADY]
+            self._sure >= self._steady
             and trail.whiffs >= model[_LEAST_WHIFFS]
             and self._steered >= _OWN_STEPS
         ):
