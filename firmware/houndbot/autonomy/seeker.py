@@ -56,7 +56,9 @@ class Seeker:
         # A slow robot's samples repeat each other, so it must stay sure for longer.
         self._steady = round(model[_STEADY] / min(max(config["speed_mps"], 0.5), 1.0) ** 2)
         self.tracking = self.found = self._asked = False
-        self.blanks = self._done = self._noted = self._sure = self._unplaced = self.threshold = 0
+        self.blanks = self._edge_doubt = self._done = self._noted = self._sure = self._unplaced = (
+            self.threshold
+        ) = 0
         self._east = self._north = self._recent_east = self._recent_north = self.up_y = 0
         self.up_x, self._floor = 4096, -16384
         self._x, self._y, self._steered = -1, -1, -1
@@ -198,15 +200,19 @@ class Seeker:
         self.policy.track(trail, self.blanks, x, y, self.up_x, self.up_y)
         sure = trail.radius <= self._confirm and self._radius() <= self._confirm
         self._sure = self._sure + (4 * length(east, north) > self._stride) if sure else 0
-        if (
-            self._sure >= self._steady
-            and trail.whiffs >= model[_LEAST_WHIFFS]
-            and self._steered >= _OWN_STEPS
-        ):
-            # Gas from beyond the site piles the belief up at its upwind edge.
-            x, y = trail.x + (_EDGE * self.up_x >> 12), trail.y + (_EDGE * self.up_y >> 12)
-            inside = 0 <= x <= self._width and 0 <= y <= self._height
-            self.found = (inside and trail.peak_distance() <= _VISIT) or model[_LEAST_WHIFFS] == 0
+        # Gas from beyond the site draws the belief back to its upwind edge again and again.
+        x, y = trail.x + (_EDGE * self.up_x >> 12), trail.y + (_EDGE * self.up_y >> 12)
+        if not (0 <= x <= self._width and 0 <= y <= self._height):
+            self._edge_doubt = min(self._edge_doubt + 6, 30)
+        elif self._edge_doubt:
+            self._edge_doubt -= 1
+        x, y = 3 * x - 2 * trail.x, 3 * y - 2 * trail.y
+        near_edge = model[_LEAST_WHIFFS] and not (0 <= x <= self._width and 0 <= y <= self._height)
+        steady = self._steady + 8 if near_edge else self._steady  # there the edge alone narrows the belief
+        if self._sure >= steady and trail.whiffs >= model[_LEAST_WHIFFS] and self._steered >= _OWN_STEPS:
+            self.found = (not self._edge_doubt and trail.peak_distance() <= _VISIT) or not model[
+                _LEAST_WHIFFS
+            ]
 
     def _adopt(self, summary: list) -> None:
         """A few cells or particles in each call."""
