@@ -41,7 +41,7 @@ _RAMP_RUN = 21
 STATE_SIZE = 22
 
 _LEARNING_VALUES = 5
-_SIGMAS = 4.0
+_SIGMAS = 3.4
 _RECOVERY_DOUBT = 0.3  # a real sensor's recovery time is known to about this fraction
 _CLEAN_RUN = 9.0  # this many level values in a row show that the baseline is clean air's
 
@@ -81,7 +81,7 @@ def detect(state: "Any", value: float, dt_s: float, rise_s: float, recovery_s: f
     dip = -(innovation + 2.0 * doubt + 1.5 * hidden_fall) if level < 15.0 * noise else 0.0
     state[_DIP] = max(0.995 * state[_DIP], min(dip, 12.0 * noise))
     noise = max(noise, 0.4 * state[_DIP])
-    caution = _SIGMAS * (1.0 + 5.0 / count)
+    caution = _SIGMAS * (1.0 + 6.0 / count)
     drift = 1.5 * max(state[_DRIFT], 0.0)
     surprise = innovation - doubt - drift
 

@@ -13,7 +13,7 @@ from plumehound.kernels import Array, kernel
 PARTICLES = 512
 # Each row already carries a weight for how much it repeats the one before. This is on top, for what
 # the robots' errors share; samples close to the estimate lean least on the model and get some of it back.
-_TRUST = 0.55
+_TRUST = 0.62
 _NEAR_M, _NEAR_WHIFF, _NEAR_BLANK = 5.0, 0.5, 1.2
 _MOST_NEW_ROWS = 1000
 _LEAST_RADIUS_M = 0.7  # what the position fix and the smear of a second's drive leave, whatever the data

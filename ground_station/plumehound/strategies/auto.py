@@ -20,8 +20,8 @@ _LEAD_IN_S = 20
 _TRAIL = 1.0  # this much `evidence.clearness` starts a trail
 _CERTAIN_GAS = 4.0  # a trail whose whiffs leapt by this many nats in all rules out `no_source`
 # A trail is given up after this long without a whiff: longer for clearer gas, up to a limit.
-_PATIENCE_S, _MOST_PATIENCE_S = 11.0, 60.0
-_WIDEN_S = 12.0  # the belief is widened each time that this long passes without a whiff
+_PATIENCE_S, _MOST_PATIENCE_S = 9.0, 60.0
+_WIDEN_S = 18.0  # the belief is widened each time that this long passes without a whiff
 _MISFIT = 8.0
 _UNSEARCHED = 0.08
 

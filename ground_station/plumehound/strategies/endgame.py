@@ -15,11 +15,12 @@ _LOOK_BACK_S = 40
 _PROBE_FROM_M = 6.0  # a team starts probing once the belief's radius is this small
 _PROBE_M = 2.0
 _CLEAR_GAS = 4.0
-_CLEANER_NATS = 2.5
+_CLEANER_NATS = 2.8
 # A drifting clump of old gas looks like a source, until this much air has gone past.
 _PASSING_AIR_M = 6.0
 # In still air, or against a fence, there is no upwind to probe. Lasting, strong gas must do instead.
 _LASTING_S, _STRONG_GAS = 30.0, 16.0
+_LULL = 0.4
 _MARGIN = 0.9  # stopping at a 95% radius equal to the limit would miss the limit one time in twenty
 
 
@@ -36,7 +37,9 @@ class Endgame:
         timeline, belief = self._context.timeline, self._belief
         confirm_radius_m, robots = self._context.mission.confirm_radius_m, len(timeline.robots)
         x_m, y_m, radius_m = belief.region
-        if math.dist(self._settled_at, (x_m, y_m)) > 0.5 * confirm_radius_m:
+        wind_mps = math.hypot(*timeline.wind(5))
+        in_a_lull = wind_mps < _LULL * math.hypot(*timeline.wind(90)) - 0.05  # when gas pools anywhere
+        if in_a_lull or math.dist(self._settled_at, (x_m, y_m)) > 0.5 * confirm_radius_m:
             self._settled_at, self._settled_s = (x_m, y_m), timeline.now_s
         if self.declared and math.dist((self.declared.x_m, self.declared.y_m), (x_m, y_m)) > 2 * radius_m:
             self.declared = None
@@ -52,7 +55,7 @@ class Endgame:
         if radius_m > _MARGIN * confirm_radius_m or nearest_m > VISIT_M - ev.PEAK_M or gas <= _CLEAR_GAS:
             return
         begins_here = (
-            cleaner > _CLEANER_NATS and settled_for_s * math.hypot(*timeline.wind(8)) >= _PASSING_AIR_M
+            cleaner > _CLEANER_NATS and settled_for_s * wind_mps >= _PASSING_AIR_M
         )
         if begins_here or (cleaner >= 0 and gas > _STRONG_GAS and settled_for_s > _LASTING_S):
             self.declared = Estimate("found", x_m, y_m, radius_m)
