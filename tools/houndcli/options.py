@@ -1,13 +1,39 @@
-"""Arguments of the commands that work on a mission and a board."""
+"""Arguments of the commands that work on a mission, a board, a log or the page."""
 
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import urlsplit
 
 import typer
+
+from houndcli.output import progress
+from plumehound.errors import InputError
 
 MissionPath = Annotated[Path, typer.Argument(metavar="[MISSION]", help="The mission file.")]
 RobotName = Annotated[str | None, typer.Option(help="Which robot is plugged in, if the mission has several.")]
 Port = Annotated[
     str | None, typer.Option(help="The board's serial port; by default the one board plugged in.")
 ]
+LogPath = Annotated[Path, typer.Argument(metavar="LOG", help="An .mcap file from `station` or `demo`.")]
+Headless = Annotated[bool, typer.Option("--headless", help="Open no window.")]
+PagePort = Annotated[int, typer.Option(min=0, max=65535, help="The page's port; 0 takes a free one.")]
 DEFAULT_MISSION = Path("mission.toml")
+
+
+def broker_address(text: str, scheme: str = "mqtt") -> tuple[str, int]:
+    try:
+        parts = urlsplit(text if "//" in text else f"{scheme}://{text}")
+        if parts.hostname and parts.scheme == scheme:
+            return parts.hostname, parts.port or (8883 if scheme == "mqtts" else 1883)
+    except ValueError:
+        pass
+    raise InputError(f"--broker: {text!r} is not an address; write HOST:PORT, such as 127.0.0.1:1883.")
+
+
+def show_page(url: str, headless: bool, hint: str) -> None:
+    import threading
+    import webbrowser
+
+    progress(f"The page is at {url}\n{hint}")
+    if not headless:  # some browsers return only when they are closed
+        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()

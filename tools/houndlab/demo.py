@@ -2,20 +2,29 @@
 
 import secrets
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 from houndlab.hil.boards import piped_board
 from houndlab.hil.rig import Rig, Setup, equipped
 from houndlab.runtimes import Progress, firmware_runtime
 from houndlab.scenarios import demo_scenario
 from plumehound.fleet.warm_up import warm_up
-from plumehound.recording.log import LogWriter
+from plumehound.recording.entries import Header
+from plumehound.recording.log import LogWriter, current_versions
 from plumehound.recording.picture import draw_search
 from plumehound.records import Estimate, Point
+from plumehound.search import Search
+from plumehound.web.board import State
+from plumehound.web.desk import Desk
+from plumehound.web.orders import Order
+from plumehound.web.server import Page
 
 _ARMING_S = 30
+_PACE = 3.0  # simulated seconds to a real one
 
 
 @dataclass(frozen=True)
@@ -39,7 +48,36 @@ class DemoResult:
     picture: Path
 
 
-def run_demo(options: DemoOptions, progress: Progress) -> DemoResult:
+class _Watched:
+    """The rig behind the station's desk. With a page it keeps to a pace that a person can follow."""
+
+    backdrop = None
+
+    def __init__(self, rig: Rig, desk: Desk, page: Page | None) -> None:
+        self.rig, self.desk, self._page = rig, desk, page
+        self._stepped_s = time.monotonic()
+        rig.after_step = self._step
+
+    def state(self) -> State:
+        return self.desk.state(self.rig.now_s) | {"is_simulated": True}
+
+    def obey(self, order: Order) -> None:
+        self.desk.obey(order, self.rig.now_s)
+
+    def _step(self) -> None:
+        self.desk.step(self.rig.now_s)
+        if self._page:
+            self._page.serve(self)
+            time.sleep(max(0.0, self._stepped_s + self.rig.setup.tick_ms / 1000 / _PACE - time.monotonic()))
+            self._stepped_s = time.monotonic()
+
+
+def run_demo(
+    options: DemoOptions,
+    progress: Progress,
+    page: Page | None = None,
+    on_ready: Callable[[], None] = lambda: None,
+) -> DemoResult:
     goes_alone = options.autonomous or options.link_loss_at_s is not None
     scenario = equipped(
         demo_scenario(options.seed),
@@ -50,22 +88,30 @@ def run_demo(options: DemoOptions, progress: Progress) -> DemoResult:
     setup = Setup(partial(piped_board, firmware_runtime(progress)), broker=options.broker)
     options.folder.mkdir(parents=True, exist_ok=True)
     warm_up(scenario.mission, progress)
-    log_path = options.folder / f"{time.strftime('%Y%m%d-%H%M%S')}-{scenario.mission.fleet}.mcap"
-    with LogWriter(log_path, scenario.mission, options.seed) as log, Rig(scenario, setup, log) as rig:
+    log_path = (
+        options.folder / f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{scenario.mission.fleet}.mcap"
+    )
+    header = Header(
+        mission=scenario.mission, seed=options.seed, utc_offset_s=time.time(), versions=current_versions()
+    )
+    with LogWriter(log_path, header) as log, Rig(scenario, setup, log) as rig:
+        watched = _Watched(rig, Desk(rig.station, log), page)
+        on_ready()
         rig.arm(_ARMING_S)
         progress(f"{len(rig.units)} robots on {rig.runtime} joined the broker and armed.")
+        watched.obey(Order(action="alone" if options.autonomous else "start"))
         search_s = _search(rig, options, progress)
-        decided_by, estimate = _answer(rig, options.autonomous)
-        rig.station.stop()
+        watched.obey(Order(action="stop"))
         rig.run(5, lambda: not rig.station.unconfirmed_stops)
+        watched.desk.close(rig.now_s)
+        decided_by, estimate = _answer(rig, options.autonomous)
     truth_m = scenario.scene.release.x_m, scenario.scene.release.y_m
     picture = log_path.with_suffix(".png")
-    draw_search(rig.station.search, picture, truth_m)
+    draw_search(cast(Search, rig.station.search), picture, truth_m)
     return DemoResult(estimate, decided_by, truth_m, search_s, rig.runtime, log_path, picture)
 
 
 def _search(rig: Rig, options: DemoOptions, progress: Progress) -> int:
-    (rig.station.start_alone if options.autonomous else rig.station.start)()
     second, cut_s = 0, options.link_loss_at_s
     limit_s = rig.scenario.scene.duration_s - _ARMING_S - 5
     while second < limit_s and _answer(rig, options.autonomous)[1].status == "uncertain":
@@ -87,7 +133,7 @@ def _search(rig: Rig, options: DemoOptions, progress: Progress) -> int:
 
 
 def _answer(rig: Rig, autonomous: bool) -> tuple[str, Estimate]:
-    if not autonomous:
-        return "station", rig.station.search.estimate()
+    if not autonomous and rig.station.estimate:
+        return "station", rig.station.estimate
     own = [(name, view.estimate) for name, view in rig.station.views(rig.now_s).items() if view.estimate]
     return min(own, key=lambda one: (one[1].status != "found", one[1].radius95_m))

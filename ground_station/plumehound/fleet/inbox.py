@@ -3,6 +3,7 @@
 import queue
 
 _MAX_WAITING = 50_000
+_MAX_TAKEN = 500  # so that a flood cannot hold up a stop
 
 
 class Inbox:
@@ -16,10 +17,13 @@ class Inbox:
         else:
             self.overflowed += 1  # never acknowledged, so the robot sends it again
 
+    def clear(self) -> None:
+        self._waiting = queue.SimpleQueue()
+
     def take(self, timeout_s: float) -> list[tuple[str, bytes]]:
-        """Every (robot, payload) that has arrived, waiting up to `timeout_s` for the first."""
+        """The oldest (robot, payload) pairs, waiting up to `timeout_s` for the first."""
         try:
             first = self._waiting.get(timeout=timeout_s)
         except queue.Empty:
             return []
-        return [first, *(self._waiting.get() for _ in range(self._waiting.qsize()))]
+        return [first, *(self._waiting.get() for _ in range(min(self._waiting.qsize(), _MAX_TAKEN)))]

@@ -1,5 +1,6 @@
 """Every link of a mission behind one `send` and one `receive`."""
 
+import ssl
 from contextlib import ExitStack
 from typing import Self
 
@@ -13,11 +14,16 @@ class Links:
     """Robots with a `radio` are reached through its port, the others through the broker."""
 
     def __init__(
-        self, mission: Mission, broker: tuple[str, int], password: str = "", wait: bool = True
+        self,
+        mission: Mission,
+        broker: tuple[str, int],
+        password: str = "",
+        wait: bool = True,
+        tls: ssl.SSLContext | None = None,
     ) -> None:
         self.inbox = Inbox()
         login = (mission.link.username or mission.fleet, password) if password else None
-        self.mqtt = MqttLink(broker, mission.fleet, self.inbox, login, wait)
+        self.mqtt = MqttLink(broker, mission.fleet, self.inbox, login, wait, tls)
         self.serial = {
             name: SerialLink(name, robot.radio, self.inbox)
             for name, robot in mission.robots.items()

@@ -78,6 +78,20 @@ class Member:
         if self.order != "stop" or (self.stop_seq is not None and status["command_seq"] >= self.stop_seq - 1):
             self.order, self.target_m, self.waypoint_m = "none", None, None
 
+    def new_rows(self, readings: Message) -> list[list]:
+        ledger = self.ledger(readings["boot"])
+        return [row for seq, row in enumerate(readings["rows"], readings["first_seq"]) if not ledger.has(seq)]
+
+    def take_readings(self, readings: Message, now_s: float) -> None:
+        boot, first, new = readings["boot"], readings["first_seq"], len(self.new_rows(readings))
+        self.ledger(boot).add(range(first, first + len(readings["rows"])), readings["is_oldest"])
+        if readings["is_oldest"]:
+            self.ack_boot = boot
+            if new == messages.MAX_ROWS:  # a backlog drains only as fast as it is acknowledged
+                self.due_s = min(self.due_s, now_s)
+        if new and self.status and boot == self.status["boot"] and not self.is_lost(now_s):
+            self.heard_s = now_s
+
     def ask(self, request: Message) -> None:
         self.request, self.request_until_s, self.due_s = request, math.inf, -math.inf
 

@@ -1,6 +1,7 @@
 """The station's MQTT connection. paho's thread only queues what arrives, so no payload can kill it."""
 
 import socket
+import ssl
 import threading
 from typing import Any, Self
 
@@ -13,6 +14,7 @@ from plumehound.errors import InputError
 from plumehound.fleet.inbox import Inbox
 
 _UNREACHABLE = "cannot be reached; start it or check the address"
+_UNTRUSTED = "cannot be reached, or its certificate is not trusted; check the address and --ca-file"
 _REFUSED = "did not accept the station; check the password and its access rules"
 
 
@@ -26,6 +28,7 @@ class MqttLink:
         inbox: Inbox,
         login: tuple[str, str] | None = None,
         wait: bool = True,
+        tls: ssl.SSLContext | None = None,
     ) -> None:
         self._address = address
         self._fleet = fleet
@@ -33,11 +36,13 @@ class MqttLink:
         self._wait, self._answered = wait, threading.Event()
         self.connected, self._trouble = False, _UNREACHABLE
         self._client = Client(CallbackAPIVersion.VERSION2)
+        if tls:
+            self._client.tls_set_context(tls)
         if login:
             self._client.username_pw_set(*login)
         self._client.reconnect_delay_set(1, 2)
         self._client.on_disconnect = lambda *_: self._note(_REFUSED)
-        self._client.on_connect_fail = lambda *_: self._note(_UNREACHABLE)
+        self._client.on_connect_fail = lambda *_: self._note(_UNTRUSTED if tls else _UNREACHABLE)
         # Subscribing on every connect is what survives a broker restart.
         self._client.on_connect = self._subscribe
         self._client.on_subscribe = lambda *_: self._note("")

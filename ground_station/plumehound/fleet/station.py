@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol
 
 import msgpack
@@ -12,8 +12,10 @@ from houndcore import messages
 from houndcore.signing import Signer, robot_key
 from plumehound.errors import InputError
 from plumehound.fleet.belief_summary import summarise_for_robot
+from plumehound.fleet.brains import BrainFactory
 from plumehound.fleet.member import Member, Message
 from plumehound.fleet.provision import site_digest
+from plumehound.fleet.search_brain import SearchBrain
 from plumehound.fleet.view import Failure, RobotView, status_fields
 from plumehound.mission import Mission
 from plumehound.navigation import Navigator
@@ -22,13 +24,16 @@ from plumehound.search import Search
 
 Names = Iterable[str] | None  # None means every robot
 _STOP_PERIOD_S = 0.1
+_IDLE_DECISION_S = 1.0
 _SEED_PERIOD_S = 5.0
 _MAX_AHEAD_S = 60.0
 
 
 class Journal(Protocol):
-    def message(self, robot: str, direction: str, payload: bytes, now_s: float) -> None: ...
-    def estimate(self, estimate: Estimate, now_s: float) -> None: ...
+    def message(
+        self, robot: str, direction: str, payload: bytes, now_s: float, readings: Sequence[Reading] = ()
+    ) -> None: ...
+    def estimate(self, estimate: Estimate, now_s: float, decided: bool) -> None: ...
     def flush(self) -> None: ...
 
 
@@ -38,13 +43,16 @@ class Station:
     `now_s` should be steady, and carry on across a restart that resumes a log.
     """
 
-    def __init__(self, mission: Mission, seed: int, log: Journal, fleet_key: bytes) -> None:
+    def __init__(
+        self, mission: Mission, seed: int, log: Journal, fleet_key: bytes, brain: BrainFactory = SearchBrain
+    ) -> None:
         self.mission = mission
-        self.search = Search(mission, seed)
-        self.decide_period_s = 1.0
+        self.search = brain(mission, seed)
+        self.estimate: Estimate | None = None  # the latest; asking the brain instead would spoil the replay
         self.dropped: Counter[str] = Counter()
         self.merged: Counter[str] = Counter()  # readings of each robot
         self.on_reading: Callable[[Reading], None] = lambda _: None
+        self.on_status: Callable[[str, Message, float], None] = lambda *_: None
         self.log_error: OSError | None = None  # while set, nothing is acknowledged
         self.search_error: Exception | None = None  # the latest; it made the searching robots hold
         self._log = log
@@ -56,6 +64,7 @@ class Station:
         self._navigator = Navigator(mission)
         self._packer = msgpack.Packer(use_single_float=True)
         self._decided_s = -math.inf
+        self._fresh: set[str] = set()  # searching robots with readings that no decision has used
         self._summary: tuple[float, list[int]] = (-math.inf, [])
 
     # What the operator sees
@@ -142,7 +151,7 @@ class Station:
             self.accept(robot, body, now_s)
 
     def accept(self, robot: str, body: bytes, now_s: float) -> None:
-        """Take a message without its signature, as the log holds it."""
+        """Take a message without its signature."""
         try:
             message = messages.from_wire(msgpack.unpackb(body))
         except ValueError as error:
@@ -155,37 +164,46 @@ class Station:
         elif self.members[robot].is_news(message, now_s):
             self._record(self._log.message, robot, "up", body, now_s)
             self.members[robot].take_status(message, now_s)
+            self.on_status(robot, message, now_s)
         else:
             self.dropped["duplicate"] += 1
+
+    def restore(self, robot: str, body: bytes, now_s: float) -> None:
+        """Take a message from the log of an earlier station, so that its readings are known as repeats."""
+        message, member = messages.from_wire(msgpack.unpackb(body)), self.members[robot]
+        if message["kind"] == messages.STATUS:
+            member.take_status(message, now_s)
+        else:
+            self.merged[robot] += len(member.new_rows(message))
+            member.take_readings(message, now_s)
 
     def _take_readings(self, robot: str, message: Message, body: bytes, now_s: float) -> None:
         member = self.members[robot]
         if member.status is None or (member.is_lost(now_s) and message["boot"] not in member.ledgers):
             self.dropped["before a status"] += 1  # not acknowledged, so it will come again
             return
-        ledger = member.ledger(message["boot"])
-        seqs = range(message["first_seq"], message["first_seq"] + len(message["rows"]))
-        rows = [row for seq, row in zip(seqs, message["rows"], strict=True) if not ledger.has(seq)]
+        rows, offset_s = member.new_rows(message), member.ledger(message["boot"]).offset_s
+        readings = [
+            Reading(robot, offset_s + time_ms / 1000, *values)
+            for time_ms, *values in rows
+            if offset_s is not None and offset_s + time_ms / 1000 <= now_s + _MAX_AHEAD_S
+        ]
         if not rows:
             self.dropped["duplicate"] += 1
-        elif not self._record(self._log.message, robot, "up", body, now_s):
+        elif not self._record(self._log.message, robot, "up", body, now_s, readings):
+            if member.order == "search":  # what cannot be logged is not used, so it would search blind
+                member.tell("hold")
             return
-        ledger.add(seqs, message["is_oldest"])
-        if message["is_oldest"]:
-            member.ack_boot = message["boot"]
-            if len(rows) == messages.MAX_ROWS:  # a backlog drains only as fast as it is acknowledged
-                member.due_s = min(member.due_s, now_s)
-        if rows and message["boot"] == member.status["boot"] and not member.is_lost(now_s):
-            member.heard_s = now_s
-        for time_ms, *values in rows:
-            if ledger.offset_s is None or ledger.offset_s + time_ms / 1000 > now_s + _MAX_AHEAD_S:
-                self.dropped["no known time"] += 1  # it is in the log, but cannot be placed among the rest
-                continue
-            reading = Reading(robot, ledger.offset_s + time_ms / 1000, *values)
+        member.take_readings(message, now_s)
+        if len(readings) < len(rows):  # they are in the log, but cannot be placed among the rest
+            self.dropped["no known time"] += len(rows) - len(readings)
+        for reading in readings:
             self.search.observe(reading)
             self.merged[robot] += 1
             if member.reading is None or reading.time_s > member.reading.time_s:
                 member.reading = reading
+            if member.order == "search":
+                self._fresh.add(robot)
             self.on_reading(reading)
 
     # Commands out
@@ -194,7 +212,8 @@ class Station:
         """The (robot, payload) pairs to send now."""
         # A stop never waits behind a decision.
         urgent = any(one.order == "stop" and one.due_s == -math.inf for one in self.members.values())
-        if not urgent and not 0 <= now_s - self._decided_s < self.decide_period_s - 1e-6:
+        period_s = self.search.reaction_s if self._fresh else _IDLE_DECISION_S
+        if not urgent and not 0 <= now_s - self._decided_s < period_s - 1e-6:
             self._decide(now_s)
         due = {name: one for name, one in self.members.items() if not 1e-6 < one.due_s - now_s <= 1}
         if not due:
@@ -217,19 +236,17 @@ class Station:
                     outgoing.append((name, member.signer.sign(body)))
         return outgoing
 
+    def conclude(self, now_s: float) -> None:
+        """Bring `estimate` up to date with every reading."""
+        self._consult(now_s, decide=False)
+
     def _decide(self, now_s: float) -> None:
         searching = {name: one for name, one in self.members.items() if one.order == "search"}
         sent = {name: one for name, one in self.members.items() if one.order == "go to"}
         self._decided_s = now_s
-        try:
-            estimate = self.search.estimate()
-            self._record(self._log.estimate, estimate, now_s)
-            if estimate.status != "uncertain":
-                self.hold(searching)
-            elif searching:
-                self._send_on(searching, self.search.decide())
-        except Exception as error:  # whatever failed in the search, the operator must keep control
-            self.search_error = error
+        if waypoints := self._consult(now_s, decide=bool(searching)):
+            self._send_on(searching, waypoints)
+        else:
             self.hold(searching)
         if sent:
             places = [
@@ -240,11 +257,27 @@ class Station:
             ]
             routed = self._navigator.waypoints(np.array(places, float), np.array(targets, float), 5.0)
             self._send_on(sent, dict(zip(self.members, map(tuple, routed.tolist()), strict=True)))
+        self._fresh.clear()
 
-    @staticmethod
-    def _send_on(members: dict[str, Member], waypoints: dict[str, Point]) -> None:
+    def _consult(self, now_s: float, decide: bool) -> dict[str, Point]:
+        """Every call that moves the brain on is made here and logged, so that a replay can repeat it."""
+        try:
+            estimate = self.search.estimate()
+            decide = decide and estimate.status == "uncertain"
+            waypoints = self.search.decide() if decide else {}
+        except Exception as error:  # whatever failed in the search, the operator must keep control
+            self.search_error = error
+            return {}
+        self.estimate = estimate
+        self._record(self._log.estimate, estimate, now_s, decide)
+        return waypoints
+
+    def _send_on(self, members: dict[str, Member], waypoints: dict[str, Point]) -> None:
+        """A waypoint that answers a reading goes at once, except by radio, whose air time is rationed."""
         for name, member in members.items():
-            member.waypoint_m, member.due_s = waypoints[name], -math.inf
+            if member.waypoint_m is None or (name in self._fresh and not self.mission.robots[name].radio):
+                member.due_s = -math.inf
+            member.waypoint_m = waypoints[name]
 
     def _seeding(self, robot: str, now_s: float) -> list[Message]:
         """The belief, now and then, for a robot that may have to search alone."""
@@ -257,8 +290,11 @@ class Station:
             return []
         if member.status["backlog"] > 2 * self.mission.link.reading_hz or member.status["state"] == "alone":
             return []
+        if self.search_error or not isinstance(self.search, Search):
+            return []
         member.seeded_s = now_s
         if self._summary[0] != now_s:
+            self.conclude(now_s)
             self._summary = now_s, summarise_for_robot(self.search)
         as_of_ms = member.ledger(member.status["boot"]).robot_ms(member.reading.time_s)
         fields = {"kind": messages.BELIEF, "as_of_ms": as_of_ms, "summary": self._summary[1]}

@@ -1,11 +1,11 @@
-"""The tables that only a field day needs: [origin], [link], [failsafes] and [gas]."""
+"""The tables that only a field day needs: [origin], [link], [failsafes], [gas] and [backdrop]."""
 
 from ipaddress import IPv4Address
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, StrictInt
 
-from plumehound.mission.base import Name, Number, Positive, Table
+from plumehound.mission.base import Coordinate, Name, Number, Positive, Table
 
 
 def _numeric_address(text: str) -> str:
@@ -24,6 +24,19 @@ class Origin(Table):
     latitude_deg: Annotated[Number, Field(ge=-85, le=85)]
     longitude_deg: Annotated[Number, Field(ge=-180, le=180)]
     declination_deg: Annotated[Number, Field(ge=-180, le=180)] = 0.0
+
+
+def _box(edges: tuple[float, float, float, float]) -> tuple[float, float, float, float]:
+    if edges[0] >= edges[2] or edges[1] >= edges[3]:
+        raise ValueError("it encloses nothing; write [left, bottom, right, top]")
+    return edges
+
+
+class Backdrop(Table):
+    """A picture of the site for the map, north up. `file` is found from the mission's folder."""
+
+    file: Annotated[str, Field(min_length=1, max_length=500)]
+    bounds_m: Annotated[tuple[Coordinate, Coordinate, Coordinate, Coordinate], AfterValidator(_box)]
 
 
 class Link(Table):

@@ -6,7 +6,7 @@ from pydantic import Field, StrictInt, model_validator
 
 from plumehound.mission.area import Area
 from plumehound.mission.base import Name, Positive, Table
-from plumehound.mission.field import Failsafes, Gas, Link, Origin
+from plumehound.mission.field import Backdrop, Failsafes, Gas, Link, Origin
 from plumehound.mission.robots import Robot
 
 MAX_ROBOTS = 200
@@ -40,6 +40,7 @@ class Mission(Table):
     robots: Annotated[dict[Name, Robot], Field(min_length=1, max_length=MAX_ROBOTS)]
     plume: Plume | None = None
     origin: Origin | None = None
+    backdrop: Backdrop | None = None
     link: Link = Field(default_factory=Link)
     failsafes: Failsafes = Field(default_factory=Failsafes)
     gas: Gas = Field(default_factory=Gas)

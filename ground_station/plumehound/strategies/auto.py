@@ -9,6 +9,7 @@ from plumehound.belief.timeline import Update
 from plumehound.belief.traced import PARTICLES, TracedBelief
 from plumehound.kernels import Array
 from plumehound.records import Estimate
+from plumehound.strategies import information_map
 from plumehound.strategies.base import Context, Strategy
 from plumehound.strategies.endgame import Endgame
 from plumehound.strategies.homing import homing_targets
@@ -108,6 +109,16 @@ class Auto:
 
     def cloud(self) -> Cloud:
         return self._belief.cloud() if self._tracking or self._endgame.declared else self._coverage.cloud()
+
+    def maps(self, xs: Array, ys: Array) -> dict[str, Array]:
+        """Values at these places, for the operator's map. It changes nothing."""
+        xs, ys, belief = xs - self._tracer.origin[0], ys - self._tracer.origin[1], self._belief
+        if self._tracking:
+            forecast, floor = self._tracer.forecast(), float(np.median(self._floors))
+            nats = information_map.on_trail(belief.particles, belief.weights, forecast, floor, xs, ys)
+        else:
+            nats = information_map.before_gas(self._coverage, self._context.timeline.wind(20), xs, ys)
+        return {"expected information": nats, "searched": information_map.searched(self._coverage, xs, ys)}
 
     def _recent_rows(self, over_s: int) -> Array:
         return self._tracer.rows(self._tracer.recent(over_s), self._context.timeline.now_s)

@@ -1,13 +1,16 @@
 import math
+import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
-from urllib.parse import urlsplit
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from houndcli.options import Headless, broker_address, show_page
 from houndcli.output import JsonFlag, OutFolder, Seed, answer, progress
-from plumehound.errors import InputError
+
+if TYPE_CHECKING:
+    from houndlab.demo import DemoResult
 
 
 def register(app: typer.Typer) -> None:
@@ -15,7 +18,7 @@ def register(app: typer.Typer) -> None:
 
 
 def demo(
-    headless: Annotated[bool, typer.Option("--headless", help="Open no window.")] = False,
+    headless: Headless = False,
     seed: Seed = 0,
     out: OutFolder = Path("runs"),
     broker: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Use this MQTT broker.")] = None,
@@ -32,7 +35,25 @@ def demo(
     from houndlab.demo import DemoOptions, run_demo
 
     address = broker_address(broker) if broker else None
-    result = run_demo(DemoOptions(seed, out, address, autonomous, link_loss_at, link_loss_for), progress)
+    options = DemoOptions(seed, out, address, autonomous, link_loss_at, link_loss_for)
+    if headless:
+        _print(run_demo(options, progress), as_json)
+        return
+
+    from plumehound.web.playback import Playback
+    from plumehound.web.server import Page
+
+    with Page() as page:
+        result = run_demo(
+            options, progress, page, lambda: show_page(page.url, False, "Ctrl-C ends the demo.")
+        )
+        _print(result, as_json)
+        if sys.stdin.isatty():  # a script would wait for ever
+            progress("The page now replays the run, until Ctrl-C.")
+            Playback(result.log, at_end=True).show(page)
+
+
+def _print(result: "DemoResult", as_json: bool) -> None:
     estimate, (true_x_m, true_y_m) = result.estimate, result.truth_m
     error_m = math.dist(result.truth_m, (estimate.x_m, estimate.y_m))
     fields = asdict(estimate) | {"true_x_m": true_x_m, "true_y_m": true_y_m, "search_s": result.search_s}
@@ -47,15 +68,3 @@ def demo(
         f"the firmware ran on {result.firmware_runtime}.\n"
         f"Log: {result.log}\nPicture: {result.picture}",
     )
-    if not headless:
-        typer.launch(str(result.picture))
-
-
-def broker_address(text: str) -> tuple[str, int]:
-    try:
-        parts = urlsplit(text if "//" in text else f"mqtt://{text}")
-        if parts.hostname and parts.scheme == "mqtt":
-            return parts.hostname, parts.port or 1883
-    except ValueError:
-        pass
-    raise InputError(f"--broker: {text!r} is not an address; write HOST:PORT, such as 127.0.0.1:1883.")

@@ -51,11 +51,13 @@ class MemoryLog:
         self.is_full = False
         self._keeps = keeps
 
-    def message(self, robot: str, direction: str, payload: bytes, now_s: float) -> None:
+    def message(
+        self, robot: str, direction: str, payload: bytes, now_s: float, readings: object = ()
+    ) -> None:
         if direction == "up" and self._keeps:
             self.unflushed.append((robot, payload, now_s))
 
-    def estimate(self, estimate: Estimate, now_s: float) -> None:
+    def estimate(self, estimate: Estimate, now_s: float, decided: bool) -> None:
         pass
 
     def flush(self) -> None:

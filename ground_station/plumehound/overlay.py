@@ -1,0 +1,31 @@
+"""What a brain shows on the map."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, slots=True)
+class Layer:
+    name: str
+    bounds_m: tuple[float, float, float, float]  # the grid's outer edges: left, bottom, right, top
+    values: NDArray  # [row, column], with row 0 in the south; drawn from zero (clear) to the highest
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    x_m: float
+    y_m: float
+    radius_m: float
+    label: str
+
+
+@dataclass(frozen=True, slots=True)
+class Overlay:
+    """With an `answer`, that and `sources` are shown in place of the estimate and its region."""
+
+    layers: list[Layer] = field(default_factory=list)  # the first is shown by default
+    sources: list[Source] = field(default_factory=list)
+    answer: str = ""
+    whiffs_m: NDArray = field(default_factory=lambda: np.empty((0, 2)))

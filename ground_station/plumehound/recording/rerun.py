@@ -1,0 +1,27 @@
+"""A brain taken again through the calls that a log records."""
+
+from plumehound.fleet.brains import build_brain
+from plumehound.recording.entries import Entry, Header
+from plumehound.records import Estimate
+
+
+def logged_estimate(entry: Entry) -> Estimate:
+    fields = entry.value
+    return Estimate(fields["status"], fields["x_m"], fields["y_m"], fields["radius95_m"])
+
+
+class Rerun:
+    def __init__(self, header: Header) -> None:
+        self.brain = build_brain(header.brain, header.mission, header.seed)
+        self.logged: Estimate | None = None  # the latest
+        self.estimates = self.differing = 0
+
+    def take(self, entry: Entry) -> None:
+        if entry.kind == "reading":
+            self.brain.observe(entry.value)
+        elif entry.kind == "estimate":
+            self.logged = logged_estimate(entry)
+            self.estimates += 1
+            self.differing += self.brain.estimate() != self.logged
+            if entry.value["decided"]:
+                self.brain.decide()

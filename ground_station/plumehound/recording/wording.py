@@ -1,0 +1,15 @@
+"""The answer in plain words, for the page and the report."""
+
+from plumehound.records import Estimate
+
+
+def plain_answer(estimate: Estimate | None) -> str:
+    if estimate is None:
+        return "No readings yet."
+    if estimate.status == "no_source":
+        return "No source found. One that is very weak, or comes and goes, could have been missed."
+    place = f"x = {estimate.x_m:.1f} m, y = {estimate.y_m:.1f} m"
+    radius = f"{estimate.radius95_m:.1f} m"
+    if estimate.status == "found":
+        return f"Source found at {place}. It is within {radius} of there, with 95% probability."
+    return f"No source is confirmed. If there is one, it is within {radius} of {place}, with 95% probability."

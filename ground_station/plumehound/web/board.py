@@ -1,0 +1,144 @@
+"""What the page shows, built from the log's entries, live or replayed. Its size is bounded."""
+
+import base64
+import math
+from collections import deque
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from houndcore import frames
+from plumehound.overlay import Layer, Overlay
+from plumehound.recording.entries import Entry, Header
+from plumehound.recording.rerun import logged_estimate
+from plumehound.recording.wording import plain_answer
+from plumehound.records import Estimate, Point, Reading
+
+State = dict[str, Any]
+TRACE_S = 60
+_TRACK_POINTS = 5000  # for the whole team
+_EVENTS = 200
+_WIND_S = 10
+_CALM_MPS = 0.3
+
+
+class Trail:
+    """One robot's past. It is filed by the readings' own times, so late ones fall into place."""
+
+    def __init__(self, most_points: int) -> None:
+        self.latest: Reading | None = None
+        self._most_points, self._stride_s = most_points, 1
+        self._track: dict[int, Point] = {}
+        self._peaks: dict[int, float] = {}  # of gas, in each half second
+
+    def add(self, reading: Reading) -> None:
+        if self.latest is None or reading.time_s > self.latest.time_s:
+            self.latest = reading
+        if (step := int(reading.time_s // self._stride_s)) not in self._track:
+            self._track[step] = round(reading.x_m, 2), round(reading.y_m, 2)
+            if len(self._track) > self._most_points:
+                self._stride_s *= 2
+                self._track = {step // 2: place for step, place in self._track.items()}
+        half = int(2 * reading.time_s)
+        self._peaks[half] = max(self._peaks.get(half, -math.inf), reading.concentration)
+        if len(self._peaks) > 4 * TRACE_S:
+            self._peaks = dict(sorted(self._peaks.items())[-2 * TRACE_S :])
+
+    def state(self, now_s: float) -> State:
+        halves = range(int(2 * now_s) - 2 * TRACE_S, int(2 * now_s) + 1)
+        return {
+            "track_m": [self._track[step] for step in sorted(self._track)],
+            "gas": [self._peaks.get(half) for half in halves],
+        }
+
+
+class Board:
+    def __init__(self, header: Header) -> None:
+        self.header, names = header, header.mission.robots
+        self.robots: dict[str, State] = {}
+        self.estimate: Estimate | None = None
+        self.now_s = header.started_s
+        self._trails = {name: Trail(max(_TRACK_POINTS // len(names), 100)) for name in names}
+        self._events: deque[State] = deque(maxlen=_EVENTS)
+        self._winds: deque[Reading] = deque(maxlen=300)
+
+    def take(self, entry: Entry) -> None:
+        self.now_s = entry.now_s
+        if entry.kind == "reading":
+            self._trails[entry.robot].add(entry.value)
+            if entry.value.wind_speed_mps is not None and entry.value.wind_from_deg is not None:
+                self._winds.append(entry.value)
+        elif entry.kind == "state":
+            self.robots[entry.robot] = entry.value
+        elif entry.kind == "estimate":
+            self.estimate = logged_estimate(entry)
+        elif entry.kind == "event":
+            self._events.append(entry.value | {"utc_s": entry.now_s + self.header.utc_offset_s})
+
+    def state(self, now_s: float, drawn: State) -> State:
+        """`drawn` is from `overlay_state`."""
+        mission = self.header.mission
+        has_data = any(trail.latest for trail in self._trails.values())
+        estimate = self.estimate if has_data and not drawn["answer"] else None
+        return drawn | {
+            "fleet": mission.fleet,
+            "elapsed_s": now_s - self.header.started_s,
+            "utc_s": now_s + self.header.utc_offset_s,
+            "area": mission.area.model_dump(),
+            "backdrop_m": mission.backdrop and mission.backdrop.bounds_m,
+            "robots": [self._robot(name, now_s) for name in mission.robots if name in self.robots],
+            "unconfirmed_stops": [name for name, one in self.robots.items() if one["order"] == "stop"],
+            "wind": self._wind(now_s),
+            "estimate": estimate and asdict(estimate),
+            "answer": drawn["answer"] or plain_answer(estimate),
+            "events": list(self._events),
+            "alarms": [],
+        }
+
+    def _robot(self, name: str, now_s: float) -> State:
+        trail, robot = self._trails[name], self.robots[name]
+        state = (
+            robot | trail.state(now_s) | {"name": name, "home_m": self.header.mission.robots[name].start_m}
+        )
+        if trail.latest and now_s - trail.latest.time_s < 1 and robot["position_m"]:
+            state["position_m"] = trail.latest.x_m, trail.latest.y_m  # fresher than a status
+        return state
+
+    def _wind(self, now_s: float) -> State | None:
+        recent = [one for one in self._winds if now_s - one.time_s < _WIND_S]
+        if not recent:
+            return None
+        vectors = [frames.wind_vector(one.wind_speed_mps or 0, one.wind_from_deg or 0) for one in recent]
+        east, north = (sum(part) / len(recent) for part in zip(*vectors, strict=True))
+        speed_mps = math.hypot(east, north)
+        from_deg = frames.wind_from_deg(east, north)
+        return {"speed_mps": speed_mps, "from_deg": from_deg, "is_calm": speed_mps < _CALM_MPS}
+
+
+def overlay_state(overlay: Overlay) -> State:
+    return {
+        "layers": [_layer(layer) for layer in overlay.layers],
+        "sources": [
+            {
+                "x_m": float(one.x_m),
+                "y_m": float(one.y_m),
+                "radius_m": float(one.radius_m),
+                "label": one.label,
+            }
+            for one in overlay.sources
+        ],
+        "answer": overlay.answer,
+        "whiffs_m": overlay.whiffs_m.round(2).tolist(),
+    }
+
+
+def _layer(layer: Layer) -> State:
+    values = np.nan_to_num(layer.values, posinf=0).clip(0)
+    levels = (255 * values / (values.max() or 1)).round().astype(np.uint8)
+    return {
+        "name": layer.name,
+        "bounds_m": list(map(float, layer.bounds_m)),
+        "columns": levels.shape[1],
+        "levels": base64.b64encode(levels.tobytes()).decode(),
+    }

@@ -1,0 +1,22 @@
+"""What the page may ask for."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from plumehound.mission.base import Name, Number, Position, Table
+
+MAX_NOTE = 2000
+
+
+class Order(Table):
+    action: Literal[
+        "arm", "start", "alone", "hold", "recall", "go_to", "place", "stop", "note", "area", "new_search",
+        "play", "pause", "seek", "speed",
+    ]  # fmt: skip
+    robot: Name | None = None  # None: every robot
+    position_m: Position | None = None
+    value: Number | None = None  # a heading, a time to seek to or a speed
+    text: Annotated[str, Field(max_length=MAX_NOTE)] = ""
+    polygon_m: list[Position] = []
+    keep_outs_m: list[list[Position]] = []

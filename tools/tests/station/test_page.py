@@ -1,0 +1,76 @@
+"""The page in Chromium, the real station behind it, and the real firmware behind that."""
+
+import math
+import re
+
+from playwright.sync_api import expect
+
+from houndlab.station_process import StationProcess
+from plumehound import load_mission
+
+MARKUP = '<img src=x onerror="throw 1"> valve <b>open</b>'
+
+
+def tap(page, x_m, y_m):
+    x, y = page.evaluate("async (place) => (await import('./page.js')).map.pixels(place)", [x_m, y_m])
+    page.locator("#map").click(position={"x": x, "y": y})
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def test_a_field_day(yard, page, tmp_path):
+    path, broker, robots = yard
+    path.write_text("# our yard\n" + path.read_text())
+    with StationProcess(path, *broker) as station:
+        page.goto(station.url)
+        states, alarms = page.locator(".robot .state"), page.locator("#alarms")
+        expect(states).to_have_text(["unheard"] * 3)
+        press(page, "Start")
+        expect(page.locator("#message")).to_contain_text("arm it first")
+        with robots() as rig:
+            expect(page.locator(".failures li")).to_have_count(0)
+            press(page, "Arm")
+            expect(states).to_have_text(["holding"] * 3)
+            page.select_option("#who", "r1")
+            press(page, "Send to…")
+            tap(page, 54, 10)
+            station.wait_for(lambda _: math.dist(rig.units["r1"].rover.position_m, (54, 10)) < 1.5)
+            page.select_option("#who", "All robots")
+            press(page, "Start")
+            expect(states).to_have_text(["guided"] * 3)
+            page.fill("#note", MARKUP)
+            press(page, "Note")
+            expect(page.locator("#events .note")).to_contain_text(MARKUP)
+            page.select_option("#layer", "expected information")
+            press(page, "New search")
+            expect(page.locator("#message")).to_contain_text("Stop r1, r2, r3 first")
+
+            rig.after_step = lambda: rig.units["r3"].requests.update(power_cut=True, hung=True)
+            expect(states).to_have_text(["guided", "guided", "lost"])
+            page.keyboard.press("Space")
+            expect(alarms).to_have_text(re.compile(r"^STOP NOT CONFIRMED by r3\."))
+            page.screenshot(path=tmp_path / "lost.png")
+            rig.after_step = lambda: rig.units["r3"].requests.clear()
+            expect(states).to_have_text(["disarmed"] * 3)
+            expect(alarms).to_be_empty()
+            expect(page.locator("#events")).to_contain_text("r3: restarted (power on)")
+
+            press(page, "Draw keep-out")
+            for corner in (20, 20), (30, 30), (30, 20), (20, 30):
+                tap(page, *corner)
+            press(page, "Save")
+            expect(page.locator("#message")).to_contain_text("edges cross")
+            press(page, "Undo")
+            press(page, "Save")
+            expect(page.locator(".failures li")).to_contain_text(["flash it again"] * 3)
+            (drawn,) = load_mission(path).area.keep_outs_m
+            assert max(map(math.dist, drawn, [(20, 20), (30, 30), (30, 20)])) < 0.3
+            assert path.read_text().startswith("# our yard\n")
+            assert len(list(tmp_path.glob("*.mcap"))) == 2
+            page.set_viewport_size({"width": 800, "height": 1100})
+            expect(page.locator("#stop")).to_be_in_viewport(ratio=1)
+            page.screenshot(path=tmp_path / "tablet.png")
+    page.keyboard.press("Escape")
+    expect(alarms).to_contain_text("STOP HAS NOT REACHED THE STATION")
