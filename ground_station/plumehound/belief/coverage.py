@@ -11,6 +11,7 @@ from plumehound.kernels import F32, Array, fast_exp, kernel
 from plumehound.mission.area import Area
 
 _CELLS = 1600
+_REOPENED_M = 8.0
 # Sources come in three strengths, by how far downwind they can be smelt, and this is the prior on them.
 RANGES_M = (9.0, 25.0, 70.0)
 _SHARES = (0.25, 0.4, 0.35)
@@ -40,14 +41,17 @@ class Coverage:
     def add(self, rows: Array) -> None:
         _clear(self.cells, self.missed, rows, self.cell_m)
 
-    def reopen(self, cloud: Cloud, doubt: float) -> None:
-        """Gas seemed to come from the cloud and the trail went cold: look again for a weaker source."""
-        points = np.column_stack([cloud.x_m, cloud.y_m])[:: 1 + len(cloud.x_m) // 100] - self.origin
-        near = (((self.cells.T[:, None] - points) ** 2).sum(axis=2) < max(2.0, 1.5 * self.cell_m) ** 2).any(
-            axis=1
+    def reopen(self, place_m: Array, wind_mps: tuple[float, float], doubt: float) -> None:
+        """Gas was met here and the trail went cold. With `doubt` 1, the ground just upwind of the place
+        becomes as likely as all the rest of the area."""
+        angle = math.atan2(-wind_mps[1], -wind_mps[0])
+        centre = place_m - self.origin + 0.5 * _REOPENED_M * np.array([math.cos(angle), math.sin(angle)])
+        near = (
+            np.exp(-0.5 * ((self.cells.T - centre) ** 2).sum(axis=1) / (_REOPENED_M + self.cell_m) ** 2)
+            + 1e-9
         )
-        self.missed[0] = np.maximum(self.missed[0], doubt * near)
-        self.missed[1] = np.maximum(self.missed[1], 2 * doubt * near)
+        weight = max(float(self.mass().sum() / near.sum()) / _SHARES[0], 1.0)
+        self.missed[0] += (max(doubt, 0.0) * weight * near).astype(np.float32)
 
     def mass(self) -> Array:
         """The belief by strength and cell, up to a factor."""

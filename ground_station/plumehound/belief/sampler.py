@@ -12,7 +12,7 @@ from plumehound.belief.likelihood import PARAMETERS, STRENGTH, X, Y, log_likelih
 from plumehound.belief.particles import normalise, scatter, systematic_resample, take
 from plumehound.kernels import F32, Array, kernel
 
-STRENGTH_OVER_PEAK = 1.0
+STRENGTH_OVER_PEAK = 0.5
 _SWEEPS = 2
 _UNIFORMS, _NORMALS = 5, 3  # for each particle in a sweep
 
@@ -28,7 +28,7 @@ class Prior(NamedTuple):
 def make_prior(polygon: Array, log_peak: float) -> Prior:
     """`log_peak` is the strongest whiff so far, which sets the scale of an uncalibrated sensor."""
     table = np.zeros((2, PARAMETERS), np.float32)
-    table[:, STRENGTH] = log_peak + STRENGTH_OVER_PEAK, 2.5
+    table[:, STRENGTH] = log_peak + STRENGTH_OVER_PEAK, 2.0
     table[:, lk.DECAY] = 1.6, 0.4
     table[:, lk.CORE] = math.log(0.35), 0.5
     table[:, lk.DIFFUSION] = math.log(0.04), 1.1

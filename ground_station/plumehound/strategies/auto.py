@@ -14,6 +14,7 @@ from plumehound.strategies.base import Context, Strategy
 from plumehound.strategies.endgame import Endgame
 from plumehound.strategies.homing import homing_targets
 from plumehound.strategies.known_plume import KnownPlume
+from plumehound.strategies.recovery import Recovery
 from plumehound.strategies.sweep import Sweep
 
 _MEMORY_S = 120
@@ -21,8 +22,8 @@ _LEAD_IN_S = 20
 _TRAIL = 1.0  # this much `evidence.clearness` starts a trail
 _CERTAIN_GAS = 4.0  # a trail whose whiffs leapt by this many nats in all rules out `no_source`
 # A trail is given up after this long without a whiff: longer for clearer gas, up to a limit.
-_PATIENCE_S, _MOST_PATIENCE_S = 9.0, 60.0
-_WIDEN_S = 18.0  # the belief is widened each time that this long passes without a whiff
+_PATIENCE_S, _MOST_PATIENCE_S = 9.0, 75.0
+_WIDEN_S = 30.0  # the belief is widened each time that this long passes without a whiff
 _MISFIT = 8.0
 _UNSEARCHED = 0.08
 
@@ -46,6 +47,7 @@ class Auto:
         )
         self._sweep = Sweep(context, self._coverage)
         self._endgame = Endgame(context, self._belief)
+        self._recovery = Recovery(context, self._tracer.origin)
         self._floors = np.zeros(len(kinds))
         self._tracking = self._gas_is_certain = False
         self._clearness = self._whiff_s = 0.0
@@ -62,6 +64,7 @@ class Auto:
         if clearness:
             self._whiff_s, self._widen_s = now_s, _WIDEN_S
             self._clearness += clearness
+            self._recovery.note_whiffs(rows)
         if not self._tracking:
             if clearness or update.revised or update.rerun:
                 age_s = max(self._context.timeline.elapsed_s - first_s, 0.0)
@@ -81,7 +84,11 @@ class Auto:
                 belief.widen()
             elif now_s - self._whiff_s > min(_MOST_PATIENCE_S, _PATIENCE_S * self._clearness):
                 self._tracking = False
-                self._coverage.reopen(belief.cloud(), min((self._clearness - 2 * _TRAIL) / 10, 1.0))
+                self._coverage.reopen(
+                    self._recovery.anchor_m,
+                    self._context.timeline.wind(30),
+                    min((self._clearness - 2 * _TRAIL) / 10, 1.0),
+                )
         if self._tracking:
             if clearness and not self._gas_is_certain:
                 leaps = np.maximum(belief.rows[:, ev.JUMP] - 0.4, 0)
@@ -97,6 +104,7 @@ class Auto:
             self._context.timeline.positions, navigator.speeds, active, navigator.walls, self._tracer.origin,
         )  # fmt: skip
         self._endgame.send_probe(targets, active, forecast)
+        self._recovery.send_back(targets, active, self._context.timeline.now_s - self._whiff_s)
         return targets
 
     def estimate(self) -> Estimate:
@@ -130,4 +138,5 @@ class Auto:
         self._tracking = self._clearness > _TRAIL
         if self._tracking:
             self._belief.fit(rows)
+            self._recovery.note_whiffs(rows)
             self._whiff_s = self._context.timeline.now_s

@@ -54,9 +54,7 @@ class Endgame:
         self._wants_probe = cleaner <= _CLEANER_NATS and (its_turn or timeline.heard_within(10).sum() > 1)
         if radius_m > _MARGIN * confirm_radius_m or nearest_m > VISIT_M - ev.PEAK_M or gas <= _CLEAR_GAS:
             return
-        begins_here = (
-            cleaner > _CLEANER_NATS and settled_for_s * wind_mps >= _PASSING_AIR_M
-        )
+        begins_here = cleaner > _CLEANER_NATS and settled_for_s * wind_mps >= _PASSING_AIR_M
         if begins_here or (cleaner >= 0 and gas > _STRONG_GAS and settled_for_s > _LASTING_S):
             self.declared = Estimate("found", x_m, y_m, radius_m)
 
