@@ -19,6 +19,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # Everything but the assumption that no NaN or infinity occurs.
 _FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
+_OPTIONS: dict[str, Any] = {"fastmath": _FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 for _module in (fence, frames, whiff):
     for _, _function in getmembers(_module, isfunction):
@@ -27,12 +28,17 @@ for _module in (fence, frames, whiff):
 
 def kernel(function: _Function) -> _Function:
     """Compile on first use and cache on disk."""
-    return cast(_Function, numba.njit(cache=True, fastmath=_FAST_MATH, error_model="numpy")(function))
+    return cast(_Function, numba.njit(cache=True, **_OPTIONS)(function))
+
+
+def subkernel(function: _Function) -> _Function:
+    """A kernel that only other kernels call. Without an entry from Python it compiles in half the time."""
+    return cast(_Function, register_jitable(**_OPTIONS)(function))
 
 
 def inline(function: _Function) -> _Function:
     """A scalar helper that dissolves into the loop that calls it."""
-    return cast(_Function, numba.njit(fastmath=True, error_model="numpy", forceinline=True)(function))
+    return cast(_Function, register_jitable(**_OPTIONS | {"fastmath": True, "forceinline": True})(function))
 
 
 @kernel

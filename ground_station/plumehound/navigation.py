@@ -7,7 +7,7 @@ import shapely
 
 from houndcore import fence
 from plumehound.errors import InputError
-from plumehound.kernels import Array, kernel
+from plumehound.kernels import Array, kernel, subkernel
 from plumehound.mission import Mission
 
 _SWERVES_RAD = (0.0, 0.45, -0.45, 0.9, -0.9, 1.4, -1.4, 2.0, -2.0)
@@ -118,7 +118,7 @@ def _shortest_paths(corners: Array, walls: Array) -> Array:
     return between
 
 
-@kernel
+@subkernel
 def _next_turn(
     x: float, y: float, to_x: float, to_y: float, walls: Array, corners: Array, between: Array
 ) -> tuple[float, float]:
@@ -142,7 +142,7 @@ def _next_turn(
     return best_x, best_y
 
 
-@kernel
+@subkernel
 def _can_drive(walls: Array, fences: Array, x: float, y: float, to_x: float, to_y: float) -> bool:
     """A robot that has strayed into the margin may drive out of it, and one outside the fence back in."""
     if not is_inside(walls, to_x, to_y):
@@ -153,7 +153,7 @@ def _can_drive(walls: Array, fences: Array, x: float, y: float, to_x: float, to_
     return is_clear(fences, free_x, free_y, to_x, to_y)
 
 
-@kernel
+@subkernel
 def _passes_clear(positions: Array, goals: Array, speeds: Array, robot: int, spacing_m: float) -> bool:
     """Whether a robot keeps its distance from the others, as all drive to their goals and stop there."""
     for other in range(len(positions)):
@@ -231,7 +231,7 @@ def _lattice_moves(
     return moves, is_open
 
 
-@kernel
+@subkernel
 def collides(moves: Array, chosen: Array, robot: int, move: int, spacing_m: float) -> bool:
     """Whether a lattice move ends too near another robot's, or swaps places with it."""
     for other in range(len(moves)):

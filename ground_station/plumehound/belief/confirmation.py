@@ -29,7 +29,8 @@ def inspect(rows: Array, x: float, y: float, log_gain: float) -> tuple[float, fl
     downwind = np.empty((len(rows), 3))  # weight, log level, whether a whiff
     count = 0
     nearest_m, gas, jumps, last_gas_s = 1e30, 0.0, 0.0, -1e30
-    for row in rows:
+    for index in range(len(rows)):
+        row = rows[index]
         distance = math.hypot(row[ev.PATH + ev.LEG_X] - x, row[ev.PATH + ev.LEG_Y] - y)
         nearest_m = min(nearest_m, distance)
         if distance < _NEAR_M:
@@ -44,7 +45,8 @@ def inspect(rows: Array, x: float, y: float, log_gain: float) -> tuple[float, fl
                 downwind[count, 1] = row[ev.LOG_VALUE] - row[ev.KIND] * log_gain
                 count += 1
     evidence = 0.0
-    for row in rows:
+    for index in range(len(rows)):
+        row = rows[index]
         east, north = row[ev.PATH + ev.LEG_X] - x, row[ev.PATH + ev.LEG_Y] - y
         dx, dy = row[ev.PATH + ev.LEG_DX], row[ev.PATH + ev.LEG_DY]
         upwind, across = east * dx + north * dy, east * dy - north * dx

@@ -75,7 +75,8 @@ class Coverage:
 def _clear(cells: Array, missed: Array, rows: Array, cell_m: float) -> None:
     xs, ys = cells[0], cells[1]
     travel, miss2, chances = np.empty_like(xs), np.empty_like(xs), np.empty_like(xs)
-    for row in rows:
+    for index in range(len(rows)):
+        row = rows[index]
         if row[ev.IS_WHIFF]:
             continue
         for i in range(len(xs)):

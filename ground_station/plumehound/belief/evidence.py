@@ -6,7 +6,7 @@ import numpy as np
 
 from plumehound.belief import timeline as tl
 from plumehound.belief.timeline import SPAN_S, Timeline, holds, mean_wind
-from plumehound.kernels import I64, Array, kernel
+from plumehound.kernels import I64, Array, kernel, subkernel
 
 # The path is a polyline with corners at these ages; its last leg runs on to the edge of the area.
 _CORNER_AGES_S = (1.0, 2.5, 5.0, 9.0, 15.0, 25.0, 42.0, 70.0, 120.0, 200.0)
@@ -82,7 +82,7 @@ def _recent(slots: Array, now: int, over_s: int) -> Array:
 def _rows(
     samples: Array, slots: Array, team_wind: Array, kinds: Array, frame: Array, now_s: float, start_s: float
 ) -> Array:
-    usual = mean_wind(team_wind, math.ceil(now_s), _USUAL_WIND_S)
+    usual = mean_wind(team_wind, math.ceil(now_s), I64(_USUAL_WIND_S))
     rows = np.zeros((len(samples), ROW_SIZE), np.float32)
     for i in range(len(samples)):
         robot, second = samples[i, 0], samples[i, 1]
@@ -99,7 +99,7 @@ def _rows(
     return rows
 
 
-@kernel
+@subkernel
 def _log_level(slot: Array) -> float:
     """The concentration of a whiff; for a blank, what the concentration stayed under."""
     return math.log(
@@ -107,7 +107,7 @@ def _log_level(slot: Array) -> float:
     )
 
 
-@kernel
+@subkernel
 def _novelty(slots: Array, robot: int, second: int) -> tuple[float, float]:
     """How much a sample counts, and the jump in log level since the last one.
 
@@ -129,12 +129,12 @@ def _novelty(slots: Array, robot: int, second: int) -> tuple[float, float]:
 def _forecast(slots: Array, team_wind: Array, frame: Array, now_s: float) -> Array:
     row = np.zeros(ROW_SIZE, np.float32)
     row[BLUR2] = 0.15
-    usual = mean_wind(team_wind, math.ceil(now_s), _USUAL_WIND_S)
+    usual = mean_wind(team_wind, math.ceil(now_s), I64(_USUAL_WIND_S))
     _trace(row, 0.0, 0.0, now_s, I64(-1), slots, team_wind, usual, 2.0 * frame[2], 2.0 * frame[3])
     return row
 
 
-@kernel
+@subkernel
 def _trace(
     row: Array,
     x: float,

@@ -13,7 +13,7 @@ between filaments. Every capitalised quantity is inferred with the position.
 import numpy as np
 
 from plumehound.belief import evidence as ev
-from plumehound.kernels import F32, Array, fast_exp, fast_log, inline, kernel
+from plumehound.kernels import F32, Array, fast_exp, fast_log, inline, kernel, subkernel
 
 # Rows of a particle array. CORE, DIFFUSION, FAN, SCATTER and TAIL are logarithms; GAPS is a logit.
 # GAIN is the log gain of a second kind of sensor in the team.
@@ -39,7 +39,7 @@ _FALSE_WHIFFS = 0.001
 _WILD = 1e-5
 
 
-@kernel
+@subkernel
 def unpack(particles: Array) -> Array:
     """A working array for `predict`, holding the parameters in their natural units."""
     work = np.zeros((PREDICTED + 1, particles.shape[1]), np.float32)
@@ -58,7 +58,7 @@ def unpack(particles: Array) -> Array:
     return work
 
 
-@kernel
+@subkernel
 def enclose(particles: Array) -> tuple[float, float, float]:
     """Centre and radius of a circle around all the particles."""
     low_x = high_x = particles[X, 0]
@@ -93,7 +93,7 @@ def nearest_approach(row: Array, x: float, y: float) -> tuple[float, float]:
     return miss, travel
 
 
-@kernel
+@subkernel
 def predict(
     particles: Array,
     work: Array,
@@ -162,7 +162,8 @@ def _false_density(row: Array) -> float:
 def blind_guess(rows: Array) -> float:
     """What `log_likelihood` would give to a model that only expects whiffs of some size now and then."""
     total = 0.0
-    for row in rows:
+    for index in range(len(rows)):
+        row = rows[index]
         if row[ev.IS_WHIFF]:
             total += row[ev.WEIGHT] * np.log(1.0 + 0.05 / _false_density(row))
     return total
@@ -176,7 +177,8 @@ def log_likelihood(particles: Array, rows: Array) -> Array:
     circle = enclose(particles)
     total = np.zeros(count, np.float32)
     predicted, sharpness, present = work[PREDICTED], work[SHARPNESS], work[PRESENT]
-    for row in rows:
+    for index in range(len(rows)):
+        row = rows[index]
         predict(particles, work, circle, row, 0.0, 0.0)
         weight, value = row[ev.WEIGHT], row[ev.LOG_VALUE]
         if row[ev.IS_WHIFF]:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from houndcore import frames, whiff
-from plumehound.kernels import Array, kernel
+from plumehound.kernels import Array, kernel, subkernel
 from plumehound.mission import Mission
 
 SPAN_S = 4096  # how late a reading may be; also what keeps memory flat
@@ -95,7 +95,7 @@ def mean_wind(team_wind: Array, second: int, over_s: int) -> tuple[float, float]
     return east / max(used, 1), north / max(used, 1)
 
 
-@kernel
+@subkernel
 def holds(slots: Array, robot: int, second: int) -> bool:
     return slots[robot, second % SPAN_S, SECOND] == second and slots[robot, second % SPAN_S, COUNT] > 0
 
@@ -144,7 +144,7 @@ def _file(batch: Array, slots: Array, seen: Array, team_wind: Array, robots: Arr
     return new[:kept], samples[:count], revised, rerun, now_s
 
 
-@kernel
+@subkernel
 def _knows_better(slots: Array, index: int, robot: Array, second: int) -> bool:
     """Whether to rerun a detector from its start, because it has since found cleaner or stiller air."""
     age = second - robot[_FIRST]
@@ -164,7 +164,7 @@ def _knows_better(slots: Array, index: int, robot: Array, second: int) -> bool:
     return True
 
 
-@kernel
+@subkernel
 def _add(reading: Array, slots: Array, seen: Array, team_wind: Array, robots: Array) -> bool:
     index, time_s = int(reading[IN_ROBOT]), reading[IN_TIME]
     robot = robots[index]
@@ -207,7 +207,7 @@ def _add(reading: Array, slots: Array, seen: Array, team_wind: Array, robots: Ar
     return True
 
 
-@kernel
+@subkernel
 def _sample(slot: Array, previous: Array, robot: Array) -> None:
     x, y, time_s = slot[X] / slot[COUNT], slot[Y] / slot[COUNT], slot[TIME] / slot[COUNT]
     back_x, back_y = previous[X] / previous[COUNT] - x, previous[Y] / previous[COUNT] - y

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from plumehound.belief.isotropic import LOG_RATE, Model, X, Y, hit_chance, log_hit_rate
-from plumehound.kernels import F32, Array, dot, fast_exp, fast_log, kernel
+from plumehound.kernels import F32, Array, dot, fast_exp, fast_log, kernel, subkernel
 
 RENYI, ENTROPY_DROP, READING_ENTROPY = range(3)
 GRAVITY_EXPONENT = 0.1
@@ -78,7 +78,7 @@ def tabulate(
     return slots, scalars
 
 
-@kernel
+@subkernel
 def _fill(table: Array, particles: Array, model: Model, x: float, y: float, objective: Objective) -> None:
     """Short loops, one step each: a long chain of dependent operations leaves the vector units idle."""
     measure, alpha, gravity, haste = objective
@@ -111,7 +111,7 @@ def _fill(table: Array, particles: Array, model: Model, x: float, y: float, obje
         means[i] = fast_exp(min(-power * min(means[i], cap), cap))
 
 
-@kernel
+@subkernel
 def _count_entropy(means: Array, hit: Array, weights: Array) -> float:
     """What the number of hits adds to the entropy of hit or no hit, from its variance.
 

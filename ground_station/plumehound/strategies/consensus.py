@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from plumehound.kernels import F32, Array, kernel
+from plumehound.kernels import F32, Array, kernel, subkernel
 from plumehound.navigation import collides
 from plumehound.strategies.candidates import HIT, HIT_POWER, MISS_POWER, OWN_ENTROPY, REACH, RENYI, Objective
 
@@ -96,7 +96,7 @@ def score_moves(
     return scores
 
 
-@kernel
+@subkernel
 def _partners(moves: Array, robot: int) -> Array:
     count = len(moves) - 1 if len(moves) <= EXACT_TEAM else _NEIGHBOURS
     partners = np.full(count, robot)

@@ -43,15 +43,13 @@ class Endgame:
             self._settled_at, self._settled_s = (x_m, y_m), timeline.now_s
         if self.declared and math.dist((self.declared.x_m, self.declared.y_m), (x_m, y_m)) > 2 * radius_m:
             self.declared = None
-        self._wants_probe = False
-        if radius_m > max(_PROBE_FROM_M, confirm_radius_m):
-            return
         x, y = (x_m, y_m) - belief.origin
         nearest_m, gas, cleaner = inspect(belief.rows[-_LOOK_BACK_S * robots :], x, y, belief.log_gain())
         settled_for_s = timeline.now_s - self._settled_s
         # A lone robot has to see the gas first, and then take turns between the two sides.
         its_turn = radius_m < 1.2 * confirm_radius_m and gas > _CLEAR_GAS and settled_for_s % 12 < 6
-        self._wants_probe = cleaner <= _CLEANER_NATS and (its_turn or timeline.heard_within(10).sum() > 1)
+        in_a_team = radius_m < _PROBE_FROM_M and timeline.heard_within(10).sum() > 1
+        self._wants_probe = cleaner <= _CLEANER_NATS and (its_turn or in_a_team)
         if radius_m > _MARGIN * confirm_radius_m or nearest_m > VISIT_M - ev.PEAK_M or gas <= _CLEAR_GAS:
             return
         begins_here = cleaner > _CLEANER_NATS and settled_for_s * wind_mps >= _PASSING_AIR_M

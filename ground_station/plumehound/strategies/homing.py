@@ -7,7 +7,7 @@ import numpy as np
 from plumehound.belief import evidence as ev
 from plumehound.belief import likelihood as lk
 from plumehound.belief.particles import systematic_resample, take
-from plumehound.kernels import F32, Array, dot, fast_exp, kernel
+from plumehound.kernels import F32, I64, Array, dot, fast_exp, kernel, subkernel
 from plumehound.navigation import is_clear, nearest_free
 
 _HEADINGS = 12
@@ -18,7 +18,7 @@ _HASTE = 0.4  # the nats that a whole step toward the source is worth
 _LEAD_M = 0.8  # aim this far upwind of the source, where a visit tells the most
 
 
-@kernel
+@subkernel
 def expected_levels(
     sources: Array,
     work: Array,
@@ -55,7 +55,7 @@ def homing_targets(
 ) -> Array:
     """`floors` is each robot's log detection threshold. Robots choose in turn, nearest to the source
     first, and each discounts what the earlier ones will already learn."""
-    sources = take(particles, systematic_resample(weights, _DRAWS, 0.5))
+    sources = take(particles, systematic_resample(weights, I64(_DRAWS), 0.5))
     work, circle = lk.unpack(sources), lk.enclose(sources)
     xs, ys = sources[lk.X], sources[lk.Y]
     centre_x, centre_y = origin[0], origin[1]
@@ -88,7 +88,8 @@ def homing_targets(
                 continue
             local_x, local_y = to_x - origin[0], to_y - origin[1]
             levels = expected_levels(sources, work, circle, forecast, local_x, local_y, float(floors[robot]))
-            for earlier in claimed:
+            for index in range(len(claimed)):
+                earlier = claimed[index]
                 overlap = F32(dot(levels, earlier) / _DRAWS)
                 for i in range(_DRAWS):
                     levels[i] -= overlap * earlier[i]

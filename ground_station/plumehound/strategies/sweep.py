@@ -6,7 +6,7 @@ import numpy as np
 
 from plumehound.belief.coverage import RANGES_M, Coverage
 from plumehound.belief.particles import systematic_resample
-from plumehound.kernels import F32, Array, fast_exp, kernel
+from plumehound.kernels import F32, Array, fast_exp, kernel, subkernel
 from plumehound.navigation import is_clear, nearest_free
 from plumehound.strategies.base import Context
 
@@ -99,7 +99,7 @@ def _plan(
         )
 
 
-@kernel
+@subkernel
 def _drive(
     sources: Array, x: float, y: float, east: float, north: float, upwind_rad: float, claim: float
 ) -> tuple[float, float]:

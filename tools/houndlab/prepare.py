@@ -1,0 +1,33 @@
+"""Doing ahead of time what would slow the first search: compiling kernels and fetching MicroPython."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from joblib import Parallel, delayed
+
+from houndlab.robot_logs import write_survey
+from houndlab.runtimes import Progress, firmware_runtime
+from houndlab.scenarios import demo_scenario
+from plumehound.estimators.binning import averaged_over
+from plumehound.estimators.locating import locate
+from plumehound.estimators.result import Settings
+from plumehound.fleet.warm_up import warm_up
+from plumehound.readings import read_readings
+
+
+def prepare(progress: Progress) -> None:
+    firmware_runtime(progress)
+    progress("Compiling the search (once; about half a minute)...")
+    Parallel(n_jobs=2)([delayed(_warm_search)(), delayed(_warm_world_and_locate)()])
+
+
+def _warm_search() -> None:
+    warm_up(demo_scenario(0).mission, lambda _: None)
+
+
+def _warm_world_and_locate() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "survey.csv")
+        write_survey(replace(demo_scenario(0), reading_hz=1), path)
+        locate(averaged_over(read_readings(path), 5.0), Settings(gas="methane", unit="ppm"))
