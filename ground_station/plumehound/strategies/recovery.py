@@ -25,7 +25,7 @@ class Recovery:
         self._origin = origin
         self._merit = -math.inf
         self._cast_m, self._turn_by_s = _FIRST_CAST_M, math.inf
-        self.anchor_m = origin
+        self.anchor_m = np.array(nearest_free(context.navigator.walls, *origin.tolist()))
 
     def note_whiffs(self, rows: Array) -> None:
         merits = np.where(
