@@ -1,16 +1,15 @@
 """Real parts for the tests: MicroPython, both brokers and the public data."""
 
 import os
-import socket
 import subprocess
-import time
 
 import pytest
 from hypothesis import settings
 
 from houndlab.benches import data_folder
+from houndlab.load.mosquitto import mosquitto_broker
 from houndlab.runtimes import find_program, firmware_runtime
-from plumehound.fleet.broker import LOOPBACK, embedded_broker, free_port
+from plumehound.fleet.broker import LOOPBACK, embedded_broker
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60)
 settings.load_profile("seeded")
@@ -54,17 +53,10 @@ def run_micropython(micropython):
 
 @pytest.fixture
 def mosquitto():
-    program = find_program("mosquitto") or missing("Mosquitto")
-    port = free_port()
-    # Without a configuration file it listens on loopback only.
-    with subprocess.Popen([program, "-p", str(port)], stderr=subprocess.DEVNULL) as process:
-        for _ in range(200):
-            with socket.socket() as probe:
-                if probe.connect_ex((LOOPBACK, port)) == 0:
-                    break
-            time.sleep(0.05)
+    if not find_program("mosquitto"):
+        missing("Mosquitto")
+    with mosquitto_broker() as port:
         yield LOOPBACK, port
-        process.terminate()
 
 
 @pytest.fixture(params=["amqtt", "mosquitto"])

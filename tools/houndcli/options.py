@@ -1,5 +1,6 @@
 """Arguments of the commands that work on a mission, a board, a log or the page."""
 
+import math
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import urlsplit
@@ -15,9 +16,21 @@ Port = Annotated[
     str | None, typer.Option(help="The board's serial port; by default the one board plugged in.")
 ]
 LogPath = Annotated[Path, typer.Argument(metavar="LOG", help="An .mcap file from `station` or `demo`.")]
+Gas = Annotated[str | None, typer.Option(help="A name or a molar mass, for the release rate.")]
+Unit = Annotated[str | None, typer.Option(help="ppm, ppb, g/m3, mg/m3 or ug/m3, for the rate.")]
 Headless = Annotated[bool, typer.Option("--headless", help="Open no window.")]
 PagePort = Annotated[int, typer.Option(min=0, max=65535, help="The page's port; 0 takes a free one.")]
 DEFAULT_MISSION = Path("mission.toml")
+
+
+def numbers(option: str, text: str, form: str) -> list[float]:
+    try:
+        values = [float(part) for part in text.split(",")]
+    except ValueError:
+        values = []
+    if len(values) != form.count(",") + 1 or not all(map(math.isfinite, values)):
+        raise InputError(f"{option}: cannot read {text!r}; write {option}={form}.")
+    return values
 
 
 def broker_address(text: str, scheme: str = "mqtt") -> tuple[str, int]:

@@ -17,4 +17,4 @@ def progress(text: str) -> None:
 
 
 def answer(as_json: bool, fields: dict[str, Any], text: str) -> None:
-    print(json.dumps(fields, allow_nan=False, default=str) if as_json else text)
+    print(json.dumps(fields, allow_nan=False, default=str) if as_json else text, flush=True)

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import cast
 
 from houndlab.hil.boards import piped_board
 from houndlab.hil.rig import Rig, Setup, equipped
@@ -15,9 +14,10 @@ from houndlab.scenarios import demo_scenario
 from plumehound.fleet.warm_up import warm_up
 from plumehound.recording.entries import Header
 from plumehound.recording.log import LogWriter, current_versions
-from plumehound.recording.picture import draw_search
+from plumehound.recording.picture import draw_map
+from plumehound.recording.reader import LogReader
+from plumehound.recording.run import replay
 from plumehound.records import Estimate, Point
-from plumehound.search import Search
 from plumehound.web.board import State
 from plumehound.web.desk import Desk
 from plumehound.web.orders import Order
@@ -107,7 +107,9 @@ def run_demo(
         decided_by, estimate = _answer(rig, options.autonomous)
     truth_m = scenario.scene.release.x_m, scenario.scene.release.y_m
     picture = log_path.with_suffix(".png")
-    draw_search(cast(Search, rig.station.search), picture, truth_m)
+    figure = draw_map(replay(LogReader(log_path)), truth_m)
+    figure.suptitle(str(estimate))
+    figure.savefig(picture, dpi=100)
     return DemoResult(estimate, decided_by, truth_m, search_s, rig.runtime, log_path, picture)
 
 

@@ -40,6 +40,10 @@ def grams_per_m3(settings: Settings, unit_in_file: str | None) -> float | None:
     return _FRACTIONS[unit] * moles * molar_mass if molar_mass else None
 
 
+def is_known(gas: str) -> bool:
+    return any(squeeze(gas) in map(squeeze, names) for names in _MOLAR_MASSES)
+
+
 def _molar_mass(gas: str) -> float:
     for names, mass in _MOLAR_MASSES.items():
         if squeeze(gas) in map(squeeze, names):

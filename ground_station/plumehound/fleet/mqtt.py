@@ -46,7 +46,7 @@ class MqttLink:
         # Subscribing on every connect is what survives a broker restart.
         self._client.on_connect = self._subscribe
         self._client.on_subscribe = lambda *_: self._note("")
-        self._client.on_socket_open = _send_at_once
+        self._client.on_socket_open = send_at_once
         self._client.on_message = self._queue
         self._client.suppress_exceptions = True
 
@@ -80,5 +80,5 @@ class MqttLink:
             self._inbox.put(message.topic.split("/")[2], bytes(message.payload[: MAX_BYTES + 1]))
 
 
-def _send_at_once(_client: Client, _userdata: Any, connection: Any) -> None:
+def send_at_once(_client: Client, _userdata: Any, connection: Any) -> None:
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -49,6 +49,7 @@ class Station:
         self.mission = mission
         self.search = brain(mission, seed)
         self.estimate: Estimate | None = None  # the latest; asking the brain instead would spoil the replay
+        self.decisions = 0
         self.dropped: Counter[str] = Counter()
         self.merged: Counter[str] = Counter()  # readings of each robot
         self.on_reading: Callable[[Reading], None] = lambda _: None
@@ -268,7 +269,7 @@ class Station:
         except Exception as error:  # whatever failed in the search, the operator must keep control
             self.search_error = error
             return {}
-        self.estimate = estimate
+        self.estimate, self.decisions = estimate, self.decisions + decide
         self._record(self._log.estimate, estimate, now_s, decide)
         return waypoints
 

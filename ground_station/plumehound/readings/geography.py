@@ -13,6 +13,6 @@ class LocalFrame:
     def to_metres(self, latitude: Any, longitude: Any) -> tuple[Any, Any]:
         return self._projection(longitude, latitude)
 
-    def to_degrees(self, x_m: float, y_m: float) -> tuple[float, float]:
+    def to_degrees(self, x_m: Any, y_m: Any) -> tuple[Any, Any]:
         longitude, latitude = self._projection(x_m, y_m, inverse=True)
         return latitude, longitude

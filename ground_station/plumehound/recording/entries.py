@@ -5,8 +5,10 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel
 
+from plumehound.estimators.gases import is_known
 from plumehound.mission import Mission
 from plumehound.mission.calibration import History
+from plumehound.mission.parts import RESPONSE_FACTORS
 
 FORMAT_VERSION = 1
 MAGIC = b"\x89MCAP0\r\n"
@@ -34,6 +36,31 @@ class Header(BaseModel):
     operator: str = ""
     calibration: History = History()
     versions: dict[str, str] = {}
+
+    @property
+    def origin_deg(self) -> tuple[float, float] | None:
+        origin = self.mission.origin
+        return origin and (origin.latitude_deg, origin.longitude_deg)
+
+    @property
+    def weighable_gas(self) -> str | None:
+        """The mission's gas, if its molar mass is known."""
+        name = self.mission.gas.name
+        return name if name and is_known(name) else None
+
+    @property
+    def unit(self) -> str | None:
+        """Of the concentration, if every robot reports the gas itself in the same one."""
+        return "ppm" if all(self.sensor_unit(name) == "ppm" for name in self.mission.robots) else None
+
+    def sensor_unit(self, robot: str) -> str:
+        sensor, gas = self.mission.robots[robot].sensor, self.mission.gas
+        latest = self.calibration.robots.get(robot, [])[-1:]
+        if latest and "span_ppm" in latest[0].gas.get(sensor.fitted_part, {}):
+            return "ppm"
+        if sensor.kind != "pid":
+            return "relative"
+        return "ppm" if gas.response_factor or gas.name in RESPONSE_FACTORS else "ppm as isobutylene"
 
 
 class Backdrop(NamedTuple):

@@ -146,9 +146,14 @@ class LiveStation:
     def _begun(self, mission: Mission) -> Desk:
         options, now_s = self._options, self._clock()
         header = Header(
-            mission=mission, seed=options.seed, brain=options.brain, started_s=now_s, operator=options.operator,
-            calibration=load_history(options.mission_path), versions=current_versions(),
-        )  # fmt: skip
+            mission=mission,
+            seed=options.seed,
+            brain=options.brain,
+            started_s=now_s,
+            operator=options.operator,
+            calibration=load_history(options.mission_path),
+            versions=current_versions(),
+        )
         stamps = (time.strftime("%Y%m%d-%H%M%S", time.gmtime(now_s + later)) for later in count())
         paths = (options.folder / f"{stamp}-{mission.fleet}.mcap" for stamp in stamps)
         backdrop = load_backdrop(options.mission_path, mission)

@@ -5,9 +5,8 @@ from pathlib import Path
 import tomlkit
 
 from plumehound.errors import InputError
-from plumehound.mission import Mission, parse_mission
+from plumehound.mission import Mission, load_mission, parse_mission
 from plumehound.mission.calibration import load_history, with_measured_lags
-from plumehound.mission.wiring import checked_mission, wiring_problems
 from plumehound.recording.entries import Backdrop
 from plumehound.records import Point
 
@@ -16,7 +15,7 @@ _MEDIA_TYPES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg"
 
 
 def field_mission(path: Path) -> Mission:
-    return with_measured_lags(checked_mission(path), load_history(path))
+    return with_measured_lags(load_mission(path), load_history(path))
 
 
 def load_backdrop(mission_path: Path, mission: Mission) -> Backdrop | None:
@@ -35,8 +34,7 @@ def save_area(path: Path, polygon_m: list[Point], keep_outs_m: list[list[Point]]
     document["area"].update(  # type: ignore[union-attr]
         polygon_m=list(map(list, polygon_m)), keep_outs_m=[list(map(list, one)) for one in keep_outs_m]
     )
-    if problems := wiring_problems(parse_mission(document.unwrap(), "Not saved")):
-        raise InputError(f"Not saved: {problems[0]}.")
+    parse_mission(document.unwrap(), "Not saved")
     path.with_name(f"{path.name}.before").write_text(before, encoding="utf-8")
     draft = path.with_name(f"{path.name}.new")
     draft.write_text(tomlkit.dumps(document), encoding="utf-8")

@@ -1,5 +1,4 @@
 import gc
-import math
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -7,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from houndcli.columns import Columns, column_mapping
+from houndcli.options import Gas, Unit, numbers
 from houndcli.output import JsonFlag, Seed, answer, progress
 from plumehound.errors import InputError
 
@@ -32,12 +32,12 @@ def _number(low: float, high: float, meaning: str) -> Any:
 
 
 def locate(
-    file: Annotated[Path, typer.Argument(help="Readings as CSV or TSV.")],
+    file: Annotated[Path, typer.Argument(help="Readings as CSV or TSV, or a station's .mcap log.")],
     area: Annotated[
         str | None, typer.Option(metavar="XMIN,YMIN,XMAX,YMAX", help="Where the source may be, in metres.")
     ] = None,
-    gas: Annotated[str | None, typer.Option(help="A name or a molar mass, for the release rate.")] = None,
-    unit: Annotated[str | None, typer.Option(help="ppm, ppb, g/m3, mg/m3 or ug/m3, for the rate.")] = None,
+    gas: Gas = None,
+    unit: Unit = None,
     column: Columns = None,
     method: Annotated[str, typer.Option(help="auto, map, kalman, mlp or pinn.")] = "auto",
     channel: Annotated[
@@ -66,11 +66,24 @@ def locate(
 
     if picture and picture.suffix.lower() not in _PICTURES:
         raise InputError(f"--map: {picture} must end in one of {', '.join(_PICTURES)}.")
-    readings = read_readings(file, column_mapping(column), _origin(origin) if origin else None)
+    origin_deg, area_m = _origin(origin) if origin else None, None
+    if file.suffix.lower() == ".mcap":
+        from plumehound.recording.series import read_log
+
+        readings, log = read_log(file, origin_deg)
+        area_m, gas, unit = (
+            log.header.mission.area.bounds_m,
+            gas or log.header.weighable_gas,
+            unit or log.header.unit,
+        )
+        if log.warning:
+            progress(f"{file}: {log.warning}")
+    else:
+        readings = read_readings(file, column_mapping(column), origin_deg)
     for skipped in readings.skipped:
         progress(f"{file}: {skipped}")
     settings = Settings(
-        area_m=_area(area, readings) if area is not None else None,
+        area_m=_area(area, readings) if area is not None else area_m,
         gas=gas,
         unit=unit,
         temperature_c=temperature_c,
@@ -127,25 +140,15 @@ def _channel(path: Path) -> "Channel":
     return load_channel(path)
 
 
-def _numbers(option: str, text: str, form: str) -> list[float]:
-    try:
-        numbers = [float(part) for part in text.split(",")]
-    except ValueError:
-        numbers = []
-    if len(numbers) != form.count(",") + 1 or not all(map(math.isfinite, numbers)):
-        raise InputError(f"{option}: cannot read {text!r}; write {option}={form}.")
-    return numbers
-
-
 def _origin(text: str) -> tuple[float, float]:
-    latitude, longitude = _numbers("--origin", text, "LAT,LON")
+    latitude, longitude = numbers("--origin", text, "LAT,LON")
     if abs(latitude) > 90 or abs(longitude) > 180:
         raise InputError(f"--origin: {text} is not on the Earth; give the latitude first, in degrees.")
     return latitude, longitude
 
 
 def _area(text: str, readings: "Readings") -> "Box":
-    left, bottom, right, top = _numbers("--area", text, "XMIN,YMIN,XMAX,YMAX")
+    left, bottom, right, top = numbers("--area", text, "XMIN,YMIN,XMAX,YMAX")
     if left >= right or bottom >= top:
         raise InputError(f"--area: {text} encloses nothing; write XMIN,YMIN,XMAX,YMAX, the least first.")
     if (frame := readings.frame) and max(right - left, top - bottom) < 0.5:

@@ -11,8 +11,8 @@ from playwright.sync_api import expect, sync_playwright
 from houndlab.hil.boards import piped_board
 from houndlab.hil.rig import Rig, Setup, equipped
 from houndlab.hil.trial import MemoryLog
+from houndlab.load.station_process import write_field_files
 from houndlab.scenarios import demo_scenario
-from houndlab.station_process import write_field_files
 
 QUIET = (
     "--disable-background-networking --disable-component-update --disable-sync --no-first-run --disable-quic"

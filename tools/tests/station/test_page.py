@@ -5,7 +5,7 @@ import re
 
 from playwright.sync_api import expect
 
-from houndlab.station_process import StationProcess
+from houndlab.load.station_process import StationProcess
 from plumehound import load_mission
 
 MARKUP = '<img src=x onerror="throw 1"> valve <b>open</b>'

@@ -16,6 +16,7 @@ from plumehound.mission import Mission
 from plumehound.mission.secrets import Secrets, load_secrets, secrets_path
 from plumehound.mission.starter import write_secrets
 
+COMMAND = sys.executable, "-c", "from houndcli.main import main; main()"
 _open = build_opener(ProxyHandler({})).open
 
 
@@ -29,7 +30,7 @@ class StationProcess:
     """Its logs go beside the mission."""
 
     def __init__(self, mission_path: Path, *options: str) -> None:
-        command = [sys.executable, "-c", "from houndcli.main import main; main()", "station", mission_path]
+        command = [*COMMAND, "station", mission_path]
         command += ["--headless", "--json", "--out", mission_path.parent, *options]
         self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
         assert self.process.stderr
@@ -51,9 +52,12 @@ class StationProcess:
         self.process.kill()
         self.process.wait()
 
+    def get(self, path: str) -> bytes:
+        with _open(self.url + path, timeout=10) as response:
+            return response.read()
+
     def state(self) -> dict[str, Any]:
-        with _open(f"{self.url}state", timeout=10) as response:
-            return json.load(response)
+        return json.loads(self.get("state"))
 
     def order(self, action: str, **fields: Any) -> None:
         _open(f"{self.url}order", json.dumps({"action": action} | fields).encode(), timeout=10).close()
@@ -69,10 +73,10 @@ class StationProcess:
             time.sleep(0.1)
         return state
 
-    def start_search(self) -> None:
-        self.wait_for(lambda state: not any(robot["failures"] for robot in state["robots"]))
+    def start_search(self, timeout_s: float = 60) -> None:
+        self.wait_for(lambda state: not any(robot["failures"] for robot in state["robots"]), timeout_s)
         self.order("arm")
-        self.wait_for(lambda state: all(robot["armed"] for robot in state["robots"]))
+        self.wait_for(lambda state: all(robot["armed"] for robot in state["robots"]), timeout_s)
         self.order("start")
 
     def quit(self) -> dict[str, Any]:

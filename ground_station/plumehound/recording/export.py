@@ -1,0 +1,103 @@
+"""A run for other programs: its readings as CSV, and its map as GeoJSON or KML."""
+
+import csv
+import json
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import Element, ElementTree, SubElement
+
+import numpy as np
+import shapely
+from shapely.geometry import mapping
+from shapely.geometry.base import BaseGeometry
+
+from plumehound.overlay import Source
+from plumehound.readings.geography import LocalFrame
+from plumehound.recording.run import Run
+from plumehound.recording.series import COLUMNS
+from plumehound.recording.wording import plain_answer
+
+Feature = tuple[dict[str, Any], BaseGeometry]
+_PIECE = 50_000
+_KML_COLOURS = {"area": "000000", "keep-out": "555555", "track": "b35000", "region": "2000b0"}  # as bbggrr
+
+
+def write_csv(run: Run, path: Path) -> None:
+    names = np.array(list(run.header.mission.robots))
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(COLUMNS)
+        for start in range(0, len(run.columns["time_s"]), _PIECE):
+            times_s, sensors, *rest = (run.columns[name][start : start + _PIECE] for name in COLUMNS)
+            # Robots send 32-bit floats, and nine digits hold those whole.
+            cells = [["" if math.isnan(one) else f"{one:.9g}" for one in values.tolist()] for values in rest]
+            writer.writerows(zip(times_s.round(6).tolist(), names[sensors].tolist(), *cells, strict=True))
+
+
+def write_geojson(run: Run, path: Path) -> None:
+    features = [
+        {"type": "Feature", "properties": properties, "geometry": mapping(shape)}
+        for properties, shape in _on_earth(run)
+    ]
+    path.write_text(json.dumps({"type": "FeatureCollection", "features": features}), encoding="utf-8")
+
+
+def write_kml(run: Run, path: Path) -> None:
+    root = Element("kml", xmlns="http://www.opengis.net/kml/2.2")
+    document = SubElement(root, "Document")
+    SubElement(document, "name").text = run.reader.path.stem
+    for properties, shape in _on_earth(run):
+        mark = SubElement(document, "Placemark")
+        SubElement(mark, "name").text = properties["name"]
+        SubElement(mark, "description").text = properties.get("description", properties["kind"])
+        if colour := _KML_COLOURS.get(properties["kind"]):
+            style = SubElement(mark, "Style")
+            SubElement(SubElement(style, "LineStyle"), "color").text = f"ff{colour}"
+            SubElement(SubElement(style, "PolyStyle"), "color").text = f"30{colour}"
+        parent = SubElement(mark, "MultiGeometry") if shape.geom_type == "MultiPoint" else mark
+        for part in shapely.get_parts(shape):
+            element = SubElement(parent, part.geom_type)
+            if part.geom_type == "Polygon":
+                element = SubElement(SubElement(element, "outerBoundaryIs"), "LinearRing")
+            places = (f"{east},{north}" for east, north in shapely.get_coordinates(part).tolist())
+            SubElement(element, "coordinates").text = " ".join(places)
+    ElementTree(root).write(path, encoding="utf-8", xml_declaration=True)
+
+
+WRITERS = {"csv": write_csv, "geojson": write_geojson, "kml": write_kml}
+
+
+def _on_earth(run: Run) -> Iterator[Feature]:
+    assert run.header.origin_deg
+    frame = LocalFrame(*run.header.origin_deg)
+
+    def to_degrees(points: Any) -> Any:
+        return np.column_stack(frame.to_degrees(points[:, 0], points[:, 1])[::-1]).round(8)
+
+    for properties, shape in _features(run):
+        # RFC 7946 wants outer rings counterclockwise.
+        yield properties, shapely.transform(shapely.orient_polygons(shape), to_degrees)
+
+
+def _features(run: Run) -> Iterator[Feature]:
+    mission, estimate, overlay = run.header.mission, run.estimate, run.overlay
+    yield {"kind": "area", "name": "area"}, shapely.Polygon(mission.area.polygon_m)
+    for corners in mission.area.keep_outs_m:
+        yield {"kind": "keep-out", "name": "keep-out"}, shapely.Polygon(corners)
+    for index, name in enumerate(mission.robots):
+        if len((own := run.of_robot(index))["x_m"]) > 1:
+            track = shapely.LineString(np.column_stack([own["x_m"], own["y_m"]]))
+            yield {"kind": "track", "name": name}, shapely.simplify(track, 0.05, preserve_topology=False)
+    if len(overlay.whiffs_m):
+        yield {"kind": "whiffs", "name": "whiffs"}, shapely.MultiPoint(overlay.whiffs_m)
+    sources, facts = overlay.sources, {"description": overlay.answer}
+    if not overlay.answer and estimate.status != "no_source" and len(run.columns["time_s"]):
+        label = "source" if estimate.status == "found" else "unconfirmed guess"
+        sources = [Source(estimate.x_m, estimate.y_m, estimate.radius95_m, label)]
+        facts = {"description": plain_answer(estimate), "status": estimate.status}
+    for one in sources:
+        centre, own_facts = shapely.Point(one.x_m, one.y_m), facts | {"radius_m": float(one.radius_m)}
+        yield {"kind": "source", "name": one.label} | own_facts, centre
+        yield {"kind": "region", "name": f"region of {one.label}"} | own_facts, centre.buffer(one.radius_m)

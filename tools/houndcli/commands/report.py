@@ -1,0 +1,47 @@
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from houndcli.options import Gas, LogPath, Unit, numbers
+from houndcli.output import JsonFlag, answer, progress
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(report)
+
+
+def report(
+    log: LogPath,
+    out: Annotated[
+        Path | None, typer.Option(help="An .html file, or a folder; by default the log's.")
+    ] = None,
+    truth: Annotated[str | None, typer.Option(metavar="X,Y", help="The surveyed source, in metres.")] = None,
+    mission: Annotated[
+        Path | None, typer.Option(exists=True, help="The mission file, for calibrations made after the run.")
+    ] = None,
+    gas: Gas = None,
+    unit: Unit = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Write one self-contained HTML file about a run."""
+    from plumehound.mission.calibration import load_history
+    from plumehound.recording.reader import LogReader
+    from plumehound.recording.report import render_report
+    from plumehound.recording.run import as_it_happened, release_rate
+
+    place = numbers("--truth", truth, "X,Y") if truth else None
+    history = load_history(mission) if mission else None
+    run = as_it_happened(LogReader(log))
+    rate = release_rate(run, gas, unit)
+    for warning in run.warnings:
+        progress(f"{log}: {warning}")
+    path = (
+        out if out and out.suffix.lower() in (".html", ".htm") else (out or log.parent) / f"{log.stem}.html"
+    )
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(
+        render_report(run, rate, (place[0], place[1]) if place else None, history), encoding="utf-8"
+    )
+    answer(as_json, asdict(run.estimate) | {"rate_gps": rate.gps, "report": path}, f"Report: {path}")

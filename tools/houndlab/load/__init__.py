@@ -1,0 +1,1 @@
+"""Loading the station with many light stand-ins for robots, on loopback."""

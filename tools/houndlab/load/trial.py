@@ -1,0 +1,93 @@
+"""The real station, in its own process with its page being read, under a crowd of robots."""
+
+import time
+from collections import defaultdict
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import msgpack
+import numpy as np
+import psutil
+
+from houndcore import messages
+from houndlab.load.crowd import Crowd, crowd_scenario
+from houndlab.load.mosquitto import mosquitto_broker
+from houndlab.load.networked import NetworkedCrowd
+from houndlab.load.station_process import StationProcess, write_field_files
+from plumehound.fleet.broker import LOOPBACK, free_port
+from plumehound.recording.reader import LogReader
+
+READING_HZ = 10
+_PAGE_S = 0.25
+_DRAIN_S = 10.0
+_SETUP_S = 30.0
+
+
+@dataclass(frozen=True)
+class Load:
+    readings: int
+    lost: int
+    repeated: int
+    p50_ms: float
+    p99_ms: float
+    rss_mb: float
+    cpu: float  # the station's share of one core
+
+
+def measure_load(robots: int, seconds: float, embedded: bool, seed: int) -> Load:
+    scenario = crowd_scenario(robots, READING_HZ, seconds + 10 * _SETUP_S, seed)
+    with ExitStack() as stack:
+        path = Path(stack.enter_context(TemporaryDirectory())) / "mission.toml"
+        port = free_port() if embedded else stack.enter_context(mosquitto_broker())
+        scenario = scenario.with_mission(link={"reading_hz": READING_HZ, "port": port})
+        secrets = write_field_files(scenario.mission, path)
+        crowd = Crowd(scenario, secrets.key)
+        station = stack.enter_context(
+            StationProcess(path, *(() if embedded else ("--broker", f"{LOOPBACK}:{port}")))
+        )
+        network = stack.enter_context(
+            NetworkedCrowd(crowd, scenario.mission.fleet, port, secrets.broker_password)
+        )
+        station.start_search(_SETUP_S)
+        process, began_s, rss = psutil.Process(station.process.pid), time.monotonic(), 0
+        process.cpu_percent()
+        while time.monotonic() < began_s + seconds:
+            with suppress(OSError):  # a saturated station may be too busy for its page
+                station.get("state")
+            rss = max(rss, process.memory_info().rss)
+            time.sleep(_PAGE_S)
+        cpu, ended_s = process.cpu_percent() / 100, time.monotonic()
+        network.drain(_DRAIN_S)
+        answers, merged = trace_readings(Path(station.quit()["log"]))
+    # A reading that no waypoint answered has waited at least until now.
+    delays_s = [
+        network.waypoint_s.get((key[0], answers.get(key) or 0), time.monotonic()) - sent_s
+        for key, sent_s in network.sent_s.items()
+        if began_s <= sent_s < ended_s and key[1]
+    ]
+    taken = sum(robot.taken for robot in crowd.robots.values())
+    p50_ms, p99_ms = (1e3 * np.percentile(delays_s, [50, 99])).tolist()
+    return Load(taken, taken - len(answers), merged - len(answers), p50_ms, p99_ms, rss / 1e6, cpu)
+
+
+def trace_readings(log: Path) -> tuple[dict[tuple[str, int], int | None], int]:
+    """For each logged (robot, reading number), the number of the first waypoint decided after it came;
+    and how many readings the search was given."""
+    answers: dict[tuple[str, int], int | None] = {}
+    unused, used, merged = [], defaultdict(list), 0
+    for kind, robot, _, value in LogReader(log).entries(["reading", "up", "down", "estimate"]):
+        message = messages.from_wire(msgpack.unpackb(value)) if kind in ("up", "down") else {}
+        merged += kind == "reading"
+        if message.get("kind") == messages.READINGS:
+            keys = ((robot, seq) for seq, _ in enumerate(message["rows"], message["first_seq"]))
+            new = [key for key in keys if key not in answers]
+            unused += new
+            answers |= dict.fromkeys(new)
+        elif kind == "estimate" and value["decided"]:
+            while unused:
+                used[unused[-1][0]].append(unused.pop())
+        elif message.get("kind") == messages.GOTO:
+            answers |= dict.fromkeys(used.pop(robot, ()), message["seq"])
+    return answers, merged
