@@ -7,6 +7,7 @@ from pydantic import Field, StrictInt, model_validator
 from plumehound.mission.area import Area
 from plumehound.mission.base import Name, Positive, Table
 from plumehound.mission.field import Backdrop, Failsafes, Gas, Link, Origin
+from plumehound.mission.mapping import MAX_FORMATION, MIN_FORMATION, Mapping
 from plumehound.mission.robots import Robot
 
 MAX_ROBOTS = 200
@@ -39,6 +40,7 @@ class Mission(Table):
     area: Area
     robots: Annotated[dict[Name, Robot], Field(min_length=1, max_length=MAX_ROBOTS)]
     plume: Plume | None = None
+    mapping: Mapping | None = None
     origin: Origin | None = None
     backdrop: Backdrop | None = None
     link: Link = Field(default_factory=Link)
@@ -49,6 +51,11 @@ class Mission(Table):
     def _consistent(self) -> Self:
         if self.renyi_alpha == 1:
             raise ValueError("renyi_alpha: the divergence is undefined at 1; use a value such as 0.5")
+        if self.mapping and not MIN_FORMATION <= len(self.robots) <= MAX_FORMATION:
+            raise ValueError(
+                f"mapping: a formation needs {MIN_FORMATION} to {MAX_FORMATION} robots; "
+                "change [robots] or remove [mapping]"
+            )
         for name, robot in self.robots.items():
             if not self.area.allows(*robot.start_m):
                 raise ValueError(

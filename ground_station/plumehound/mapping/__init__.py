@@ -1,0 +1,1 @@
+"""Formation mapping: a few robots find several drifting, spreading clouds and reconstruct the field."""

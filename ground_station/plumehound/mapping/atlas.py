@@ -1,0 +1,136 @@
+"""Which clouds the readings show, wherever the robots drove."""
+
+import math
+from copy import copy
+from itertools import combinations
+
+import numpy as np
+
+from plumehound.kernels import Array
+from plumehound.mapping import clouds as model
+from plumehound.mapping.clouds import Cloud
+from plumehound.mapping.history import STEP_S, TIME, VALUE, X, Y
+from plumehound.mapping.site import Site
+
+MAX_CLOUDS = 12
+_POOLED_STEPS = 4
+_THRESHOLD_IN_NOISE = 1.4  # 5.6 deviations of the mean of four robots over four steps
+_WANDER = 0.25  # of a sensor's background
+_SHAPE_TOLERANCE = 0.05  # of the gas, before what a cloud leaves unexplained counts
+_SETTLING_STEPS = 6
+_APART_DEVIATIONS = 1.75  # times the sum of two clouds' deviations
+
+
+class Atlas:
+    """Gas that no cloud explains starts a new one; a cloud that the readings do not need is dropped."""
+
+    def __init__(self, site: Site) -> None:
+        self.clouds: list[Cloud] = []
+        self.threshold = site.table.threshold or math.inf
+        self.unexplained_at: Array | None = None  # where gas fits no cloud
+        self._site = site
+        self._sensors = np.array([np.zeros(len(site.lags_s)), np.ones(len(site.lags_s))])
+        self._changed = self._pruned = 0
+
+    @property
+    def noise(self) -> float:
+        return self.threshold / _THRESHOLD_IN_NOISE
+
+    def is_located(self, cloud: Cloud, time_s: float) -> bool:
+        """Whether drawing it is likely to bring the map nearer to the truth."""
+        return cloud.centre_error_m(time_s) < cloud.deviation_m(time_s) and cloud.covariance[0, 0] < 1.0
+
+    def overlaps(self, time_s: float) -> list[tuple[Cloud, Cloud]]:
+        return [
+            (a, b)
+            for a, b in combinations(self.clouds, 2)
+            if math.dist(a.centre(time_s), b.centre(time_s))
+            < _APART_DEVIATIONS * (a.deviation_m(time_s) + b.deviation_m(time_s))
+        ]
+
+    def air(self, before: Array, latest: Array) -> Array:
+        """The gas at each robot from two steps' samples: without lag, background or gain."""
+        change = latest[:, VALUE] - before[:, VALUE]
+        change[np.isnan(change)] = 0
+        lag_s = np.where(change > 0, self._site.lags_s[:, 0], self._site.lags_s[:, 1])
+        return (latest[:, VALUE] + change * lag_s / STEP_S - self._sensors[0]) / self._sensors[1]
+
+    def update(self, samples: Array) -> None:
+        steps = len(samples)
+        if steps < _SETTLING_STEPS or not self._measure_noise(samples[..., VALUE]):
+            return
+        fit = self._fit(self.clouds, self._sensors, samples, 4)
+        if steps - self._pruned >= 2 * _SETTLING_STEPS:
+            fit, self._pruned = self._prune(fit, samples), steps
+        if self._misfit(fit, samples)[0] > 1 and self.clouds:
+            fit = self._fit(self.clouds, self._sensors, samples, 12)
+        excess, step = self._misfit(fit, samples)
+        self.unexplained_at = _mean_place(samples[max(step - 1, 0) : step + 1]) if excess > 1 else None
+        if excess > 1 and steps - self._changed >= _SETTLING_STEPS and len(self.clouds) < MAX_CLOUDS:
+            self.clouds.append(self._new_cloud(fit, samples, step))
+            self._fit(self.clouds, self._sensors, samples, 12)
+            self._changed = steps
+
+    def _fit(self, clouds: list[Cloud], sensors: Array, samples: Array, iterations: int) -> model.Fit:
+        return model.fit(clouds, sensors, self._site.lags_s, samples, self.noise, iterations)
+
+    def _measure_noise(self, values: Array) -> bool:
+        bends = np.abs(values[2:] - 2 * values[1:-1] + values[:-2])
+        bends = np.sort(bends[~np.isnan(bends)])
+        if len(bends) < 8:
+            return False
+        if not self._changed:
+            self._sensors[0] = np.nansum(values, axis=0) / np.maximum(np.isfinite(values).sum(axis=0), 1)
+        # A sensor that jumps between a few levels has a median of 0; the highest reading then sets the floor.
+        white = bends[len(bends) // 2] / (0.6745 * math.sqrt(6)) * (1 + 2 / math.sqrt(len(bends)))
+        floor = max(_WANDER * np.abs(self._sensors[0]).mean(), 0.003 * np.nanmax(np.abs(values)), 1e-12)
+        self.threshold = self._site.table.threshold or max(_THRESHOLD_IN_NOISE * white, floor)
+        return True
+
+    def _misfit(self, fit: model.Fit, samples: Array) -> tuple[float, int]:
+        """The most gas that is left over, in thresholds, and the step at which it was met."""
+        window = np.ones(_POOLED_STEPS)
+        gas, left, count = (
+            np.convolve(each.sum(axis=1), window)[: len(samples)]
+            for each in (fit.gas, fit.residuals, ~np.isnan(samples[..., VALUE]))
+        )
+        excess = left / (self.threshold * 4 * np.sqrt(np.maximum(count, 1)) + _SHAPE_TOLERANCE * gas)
+        return float(excess.max()), int(excess.argmax())
+
+    def _new_cloud(self, fit: model.Fit, samples: Array, step: int) -> Cloud:
+        """Of the expected size, uphill of the gas left over around `step`."""
+        near = slice(max(step - 2 * _POOLED_STEPS, 0), step + 1)
+        heard = ~np.isnan(samples[near, :, VALUE])
+        rows, left = samples[near][heard], fit.residuals[near][heard]
+        place, scale_m = _mean_place(rows[-len(self._site.lags_s) :]), self._site.scale_m
+        plane = np.column_stack([np.ones(len(rows)), rows[:, X : Y + 1] - place])
+        level, *uphill = np.linalg.lstsq(plane, left)[0]
+        level = max(level, self.threshold)
+        peak = max(40 * self.threshold, 1.5 * level)
+        uphill = np.array(uphill) / (math.hypot(*uphill) + 1e-300)
+        centre = place + uphill * scale_m * math.sqrt(2 * math.log(peak / level))
+        prior = np.array([math.log(peak), *centre, 2 * math.log(scale_m), 0, 0, math.log(scale_m**2 / 1000)])
+        drift_mps = 0.15 * self._site.move_m / STEP_S
+        spread = np.array([1.5, 3 * scale_m, 3 * scale_m, 0.8, drift_mps, drift_mps, 1.2])
+        return Cloud(float(rows[-1, TIME]), prior.copy(), prior, spread, np.diag(spread**2))
+
+    def _prune(self, fit: model.Fit, samples: Array) -> model.Fit:
+        """Drop a doubtful cloud if the rest explain the readings as well, so that none counts twice."""
+        now_s = (len(samples) - 1) * STEP_S
+        crowded = {cloud for pair in self.overlaps(now_s) for cloud in pair}
+        for cloud in self.clouds[::-1]:
+            if cloud in crowded or cloud.covariance[0, 0] > 1.0:
+                others = [one for one in self.clouds if one is not cloud]
+                refitted, sensors = list(map(copy, others)), self._sensors.copy()
+                without = self._fit(refitted, sensors, samples, 15 if cloud in crowded else 2)
+                if without.cost < fit.cost + 25 and self._misfit(without, samples)[0] < 1:
+                    self.clouds = others
+                    for one, new in zip(others, refitted, strict=True):
+                        one.values, one.covariance = new.values, new.covariance
+                    self._sensors = sensors
+                    return without
+        return fit
+
+
+def _mean_place(samples: Array) -> Array:
+    return np.nanmean(samples[..., X : Y + 1].reshape(-1, 2), axis=0)

@@ -1,0 +1,115 @@
+"""The cooperative Kalman filter at the formation's centre, and recursive least squares for diffusion.
+
+The field obeys dz/dt = D lap z - v . grad z, so a cloud moves at +v.
+"""
+
+import numpy as np
+
+from plumehound.kernels import Array
+
+# The state: value and gradient now; the same at the same place one step ago; the Hessian (xx, xy, yy).
+_NOW, _BEFORE, _HESSIAN = slice(0, 3), slice(3, 6), slice(6, 9)
+_CHANGE_PER_S = 0.01  # the share by which the field may change beyond what the equation says
+
+
+class CooperativeFilter:
+    """Each robot measures the second-order Taylor expansion about the centre.
+
+    A symmetric formation cannot tell the centre's value from the Laplacian at one instant. The Hessian is
+    therefore part of the state, and motion reveals it. `scale_m` is a cloud's expected deviation.
+    """
+
+    def __init__(self, scale_m: float) -> None:
+        self.state = np.zeros(9)
+        self._covariance = np.zeros((9, 9))
+        self._scale_m = scale_m
+        self._centre: Array | None = None
+
+    @property
+    def value(self) -> float:
+        return float(self.state[0])
+
+    @property
+    def gradient(self) -> Array:
+        return self.state[1:3]
+
+    @property
+    def laplacian(self) -> float:
+        return float(self.state[6] + self.state[8])
+
+    @property
+    def change(self) -> float:
+        """Of the value at this place, over the last step."""
+        return float(self.state[0] - self.state[3])
+
+    def update(
+        self, places: Array, values: Array, noise: float, step_s: float = 1.0,
+        diffusion_m2ps: float = 0.0, drift_mps: tuple[float, float] = (0.0, 0.0),
+    ) -> None:  # fmt: skip
+        centre = places.sum(axis=0) / len(places)
+        level = abs(values.sum()) / len(values) + noise
+        if self._centre is None:
+            orders = np.array([0, 1, 1, 0, 1, 1, 2, 2, 2])
+            self._covariance = np.diag((5 * level / self._scale_m**orders) ** 2)
+        else:
+            self._predict(centre - self._centre, level, step_s, diffusion_m2ps, drift_mps)
+        self._centre = centre
+        x, y = (places - centre).T
+        taylor = np.zeros((len(places), 9))
+        taylor[:, 0], taylor[:, 1], taylor[:, 2] = 1.0, x, y
+        taylor[:, 6], taylor[:, 7], taylor[:, 8] = x * x / 2, x * y, y * y / 2
+        remainder = 0.1 * level * (np.hypot(x, y) / self._scale_m) ** 3
+        shared = taylor @ self._covariance
+        gain = np.linalg.solve(shared @ taylor.T + np.diag(noise**2 + remainder**2), shared).T
+        self.state = self.state + gain @ (values - taylor @ self.state)
+        covariance = self._covariance - gain @ shared
+        self._covariance = (covariance + covariance.T) / 2
+
+    def _predict(
+        self, move: Array, level: float, step_s: float, diffusion: float, drift: tuple[float, float]
+    ) -> None:
+        (x, y), (u, v) = move.tolist(), (drift[0] * step_s, drift[1] * step_s)
+        spread, scale = diffusion * step_s, self._scale_m
+        # In space first: the last step's field at the new centre.
+        shift = np.zeros((9, 9))
+        shift[_BEFORE, _NOW] = (1, x, y), (0, 1, 0), (0, 0, 1)
+        shift[_BEFORE, _HESSIAN] = (x * x / 2, x * y, y * y / 2), (x, y, 0), (0, x, y)
+        shift[_HESSIAN, _HESSIAN] = np.eye(3)
+        reach = (x * x + y * y) ** 0.5 / scale
+        slope, bend = reach**2 / scale, (2 * reach + _CHANGE_PER_S * step_s) / scale**2
+        unseen = level * np.array([0, 0, 0, reach**3 / 2, slope, slope, bend, bend, bend])
+        # Then in time, by the equation.
+        evolve = np.eye(9)
+        evolve[_NOW, _NOW] = 0
+        evolve[_NOW, _BEFORE] = (1, -u, -v), (0, 1, 0), (0, 0, 1)
+        evolve[_NOW, _HESSIAN] = (spread, 0, spread), (-u, -v, 0), (0, -u, -v)
+        unmodelled = level * _CHANGE_PER_S * step_s * np.array([1, 2 / scale, 2 / scale, 0, 0, 0, 0, 0, 0])
+        self.state = evolve @ (shift @ self.state)
+        shifted = shift @ self._covariance @ shift.T + np.diag(unseen**2)
+        self._covariance = evolve @ shifted @ evolve.T + np.diag(unmodelled**2)
+
+
+class DiffusionIdentifier:
+    """Recursive least squares for D in dz/dt + v . grad z = D lap z.
+
+    Both sides are summed over time first, since one step's change is smaller than the noise.
+    """
+
+    def __init__(self) -> None:
+        self._estimate = np.zeros(2)  # D, and the sum's offset
+        self._covariance = np.eye(2) * 1e8
+        self._change = self._curvature = self._level = 0.0
+
+    @property
+    def diffusion_m2ps(self) -> float:
+        return max(float(self._estimate[0]), 0.0)
+
+    def update(self, field: CooperativeFilter, step_s: float, drift_mps: tuple[float, float]) -> None:
+        self._level = self._level or abs(field.value) or 1.0
+        self._change += (field.change + step_s * float(field.gradient @ drift_mps)) / self._level
+        self._curvature += step_s * field.laplacian / self._level
+        regressor = np.array([self._curvature, 1.0])
+        shared = self._covariance @ regressor
+        gain = shared / (1 + regressor @ shared)
+        self._estimate += gain * (self._change - regressor @ self._estimate)
+        self._covariance -= np.outer(gain, shared)

@@ -1,0 +1,164 @@
+"""Field exploration: K-means over what is unexplored, with K adapted to the clouds found."""
+
+import math
+
+import numpy as np
+from scipy.ndimage import distance_transform_edt, gaussian_filter
+
+from plumehound.kernels import F32, Array, fast_exp, kernel
+from plumehound.mapping.site import Site
+
+_CELLS_PER_RADIUS = 3.2
+_USUAL_REACH, _REACH_SPREAD = 1.3, 0.13  # of the least radius at which a cloud is smelled
+_NEW_SIZE_WEIGHT = 0.2
+_COVERED = 0.97
+_WANDERING = 0.3  # variance that an unseen cloud's place gains in a step, in moves squared
+_MAX_CLUSTERS = 24  # beyond that, only the nearest cells are partitioned
+_BEAM, _DEPTH = 40, 7
+_PATIENCE = 1.0
+_REST = 0.6
+_EDGE = 1.2
+_EXTRA = 1.0
+
+
+class Explorer:
+    """`_missed` is, for each cell, the chance that a cloud centred there would not have been smelled yet."""
+
+    def __init__(self, site: Site, rng: np.random.Generator) -> None:
+        self._radius_m, self._move_m, self._rng = site.cloud_radius_m, site.move_m, rng
+        self._cell_m = min(self._radius_m / _CELLS_PER_RADIUS, math.sqrt(site.area_m2) / 8)
+        cells = np.stack(np.meshgrid(*site.grid(self._cell_m)), axis=-1)
+        self._inside = site.contains(cells, self._cell_m / 2)
+        self._cells = cells[self._inside].astype(F32)
+        self._missed = np.ones(len(self._cells), F32)
+        # A cloud on the fence is half outside, so the rim comes last.
+        depth_m = (
+            np.asarray(distance_transform_edt(np.pad(self._inside, 1)))[1:-1, 1:-1] - 0.5
+        ) * self._cell_m
+        self._worth = np.clip(depth_m[self._inside] / (_EDGE * self._radius_m), 0.1, 1).astype(F32) ** 2
+        self._given_up = 0.0
+        self._area_m2, self.cloud_size_m2 = site.area_m2, math.pi * self._radius_m**2
+        self.clusters = self._cluster_count()
+        self._target: Array | None = None
+        self._own = np.zeros(0, int)  # the cells of the target's cluster
+        self._planned = self._steps = 0
+
+    @property
+    def explored(self) -> float:
+        return max(1 - (float(self._missed.sum()) + self._given_up) / len(self._missed), 0.0)
+
+    @property
+    def is_done(self) -> bool:
+        return self._missed.sum() <= (1 - _COVERED) * len(self._missed)
+
+    def sweep(self, centre: Array, radius_m: float = 0.0) -> None:
+        radius_m = max(radius_m, _USUAL_REACH * self._radius_m)
+        missed = _missed_from(self._cells, centre, centre, radius_m, _REACH_SPREAD * self._radius_m)
+        np.minimum(self._missed, missed, out=self._missed)
+
+    def found(self, centre: Array, radius_m: float) -> None:
+        """A cloud was first smelled `radius_m` from its peak. K never grows."""
+        self.cloud_size_m2 += _NEW_SIZE_WEIGHT * (math.pi * radius_m**2 - self.cloud_size_m2)
+        self.sweep(centre, min(radius_m, 1.5 * self._radius_m))
+        self.clusters, self._target = min(self.clusters, self._cluster_count()), None
+
+    def give_up(self) -> None:
+        """The formation can get no nearer to the target, and what is left of its cluster stays unknown."""
+        self._given_up += float(self._missed[self._own].sum())
+        self._missed[self._own], self._target = 0, None
+
+    def target(self, centre: Array) -> Array:
+        self._steps += 1
+        if self._target is None or math.dist(centre, self._target) < 1.5 * self._move_m:
+            self._blur()
+            self._target = self._partition(centre)
+        return self._target
+
+    def _cluster_count(self) -> int:
+        return max(2, round(_EXTRA * self._area_m2 / self.cloud_size_m2))
+
+    def _blur(self) -> None:
+        """Clouds that nobody has smelled drift into places that were clean."""
+        cells = math.sqrt(_WANDERING * (self._steps - self._planned)) * self._move_m / self._cell_m
+        grid, self._planned = np.zeros(self._inside.shape, F32), self._steps
+        grid[self._inside] = self._missed
+        blurred, share = (
+            gaussian_filter(one, cells)[self._inside] for one in (grid, self._inside.astype(F32))
+        )
+        self._missed = blurred / share
+
+    def _partition(self, centre: Array) -> Array:
+        weights = self._missed * self._worth
+        chosen = np.flatnonzero(weights > 0.01 * weights.max())
+        if self.clusters > _MAX_CLUSTERS:
+            nearest = np.argsort(((self._cells[chosen] - centre) ** 2).sum(axis=1))
+            chosen = chosen[nearest[: len(self._cells) * _MAX_CLUSTERS // self.clusters]]
+        cells, radius_m = self._cells[chosen], self._radius_m
+        centroids, labels = k_means(cells, weights[chosen], min(self.clusters, _MAX_CLUSTERS), self._rng)
+        patience_m = (
+            _PATIENCE * min(self._area_m2, _MAX_CLUSTERS * self.cloud_size_m2) / (2 * _USUAL_REACH * radius_m)
+        )
+        first = _best_first_stop(
+            np.vstack([centroids, centre]), cells, self._missed[chosen], self._worth[chosen],
+            _USUAL_REACH * radius_m, _REACH_SPREAD * radius_m, patience_m,
+        )  # fmt: skip
+        self._own = chosen[labels == first]
+        return centroids[first]
+
+
+def k_means(points: Array, weights: Array, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Centroids and each point's label. Starting from points far apart gives scattered patches their own."""
+    starts = [points[np.argmax(weights * rng.random(len(points)))]]
+    gaps = np.full(len(points), np.inf)
+    for _ in range(min(count, len(points)) - 1):
+        gaps = np.minimum(gaps, ((points - starts[-1]) ** 2).sum(axis=1))
+        starts.append(points[np.argmax(gaps * weights)])
+    centroids, labels = np.array(starts, float), np.zeros(len(points), int)
+    for _ in range(6):
+        nearest = ((centroids**2).sum(axis=1) - 2 * points @ centroids.T).argmin(axis=1)
+        labels = (np.cumsum(np.bincount(nearest) > 0) - 1)[nearest]
+        centroids = np.column_stack([np.bincount(labels, weights * axis) for axis in points.T])
+        centroids /= np.bincount(labels, weights)[:, None]
+    return centroids, labels
+
+
+def _best_first_stop(
+    stops: Array,
+    cells: Array,
+    missed: Array,
+    worth: Array,
+    reach_m: float,
+    spread_m: float,
+    patience_m: float,
+) -> int:
+    """Beam search for the order of centroids that smells most, soonest. The last stop is the start."""
+    count = len(stops) - 1
+    legs = np.array([[_missed_from(cells, a, b, reach_m, spread_m) for b in stops[:-1]] for a in stops])
+    lengths_m = np.abs(stops[:, None] - stops[:-1]).max(axis=2)  # a diagonal takes one step
+    fading = np.exp(-np.maximum(lengths_m, 0.3 * reach_m) / patience_m)
+    at, first, left = np.array([count]), np.zeros(0, int), missed[None]
+    score, discount = np.zeros(1), np.ones(1)
+    for _ in range(min(_DEPTH, count)):
+        after = np.minimum(left[:, None], legs[at])
+        rest = after @ worth
+        scores = score[:, None] + discount[:, None] * np.sqrt(fading[at]) * ((left @ worth)[:, None] - rest)
+        discounts = discount[:, None] * fading[at]
+        promise = scores + _REST * discounts * rest
+        promise[lengths_m[at] < 0.1 * reach_m] = -1
+        kept = np.divmod(np.argsort(-promise, axis=None)[:_BEAM], count)
+        first = first[kept[0]] if len(first) else kept[1]
+        at, left, score, discount = kept[1], after[kept], scores[kept], discounts[kept]
+    return int(first[0])
+
+
+@kernel
+def _missed_from(cells: Array, start: Array, end: Array, reach_m: float, spread_m: float) -> Array:
+    """The chance of not smelling a cloud centred on each cell, from a straight drive."""
+    x, y, east, north = F32(start[0]), F32(start[1]), F32(end[0] - start[0]), F32(end[1] - start[1])
+    missed, squared = np.empty(len(cells), np.float32), east * east + north * north + F32(1e-9)
+    for i in range(len(cells)):
+        dx, dy = cells[i, 0] - x, cells[i, 1] - y
+        along = min(max((dx * east + dy * north) / squared, F32(0)), F32(1))
+        gap_m = np.sqrt((dx - along * east) ** 2 + (dy - along * north) ** 2)
+        missed[i] = F32(1) / (F32(1) + fast_exp((F32(reach_m) - gap_m) / F32(spread_m)))
+    return missed

@@ -1,0 +1,53 @@
+"""What a mapping mission reports."""
+
+from dataclasses import dataclass
+
+from plumehound.records import Point, Status
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """A cloud as it is now. It moves at +`drift_mps`; `peak` is in the sensors' unit, above background."""
+
+    x_m: float
+    y_m: float
+    radius95_m: float
+    peak: float
+    deviation_m: float
+    drift_mps: Point
+    drift_error_mps: float  # standard errors
+    diffusion_m2ps: float
+    diffusion_error_m2ps: float
+    overlapping: bool
+    # The same from the stay on its peak alone, which assumes no shape: a rough cross-check.
+    stationary_drift_mps: Point | None = None
+    stationary_diffusion_m2ps: float | None = None
+
+    def __str__(self) -> str:
+        return (
+            f"x = {self.x_m:.1f} m, y = {self.y_m:.1f} m, within {self.radius95_m:.1f} m (95%), "
+            f"peak {self.peak:.3g}, drift ({self.drift_mps[0]:.3f}, {self.drift_mps[1]:.3f}) m/s, "
+            f"diffusion {self.diffusion_m2ps:.3g} m²/s{', overlapping' if self.overlapping else ''}"
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Findings:
+    """`status` is "uncertain" until the area is explored, and while anything casts doubt on the map."""
+
+    status: Status
+    mode: str  # exploring, climbing, stationary, revisiting, done or halted
+    explored: float  # share of the area
+    sources: list[Source]
+    warnings: list[str]
+
+    @property
+    def headline(self) -> str:
+        count = f"{len(self.sources) or 'no'} source{'' if len(self.sources) == 1 else 's'}"
+        if self.status == "uncertain":
+            return f"Uncertain ({self.mode}): {count} so far, {self.explored:.0%} explored."
+        return f"Mapped: {count}."
+
+    def __str__(self) -> str:
+        listed = [f"  {number}. {source}" for number, source in enumerate(self.sources, 1)]
+        return "\n".join([self.headline, *listed, *(f"Warning: {text}" for text in self.warnings)])

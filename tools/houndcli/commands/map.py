@@ -1,0 +1,77 @@
+from dataclasses import asdict
+from itertools import count
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from houndcli.output import JsonFlag, OutFolder, Seed, answer, progress
+from plumehound.errors import InputError
+
+_FRAMES = 75
+
+
+def register(app: typer.Typer) -> None:
+    app.command("map")(map_clouds)
+
+
+def map_clouds(
+    path: Annotated[
+        Path | None, typer.Argument(metavar="[MISSION]", help="By default, four robots on 100 x 100 m.")
+    ] = None,
+    sources: Annotated[int, typer.Option(min=0, max=4, help="Clouds to simulate.")] = 3,
+    steps: Annotated[
+        int | None, typer.Option(min=10, max=7200, help="Seconds to run; by default until the map is done.")
+    ] = None,
+    policy: Annotated[
+        str | None,
+        typer.Option(help="gradient, ppo, or a file from `train mapping`; by default the mission's."),
+    ] = None,
+    seed: Seed = 0,
+    out: OutFolder = Path("runs"),
+    as_json: JsonFlag = False,
+) -> None:
+    """Map simulated clouds with a formation, and draw it. `station` runs such a mission on real robots."""
+    from houndlab.mapping.animation import write_animation
+    from houndlab.mapping.episode import Frame, paper_mission, run_episode, seeded_clouds, usual_steps
+    from plumehound.mapping.climbing import climb_gradient, load_policy
+    from plumehound.mapping.mapper import Mapper
+    from plumehound.mission import load_mission
+
+    mission = load_mission(path) if path else paper_mission()
+    if not mission.mapping:
+        raise InputError(f"{path}: this mission searches for one leak; add a line [mapping] to map clouds.")
+    if policy not in (None, "gradient", "ppo") and not Path(policy).is_file():
+        raise InputError(f"--policy: give gradient, ppo or a trained file; there is no file {policy}.")
+    named = {None: None, "gradient": climb_gradient, "ppo": load_policy()}
+    mapper = Mapper(mission, seed, named[policy] if policy in named else load_policy(Path(str(policy))))
+    out.mkdir(parents=True, exist_ok=True)
+    progress("Mapping (the first time, this compiles for a while)...")
+    frames: list[Frame] = []
+    every = max((steps or usual_steps(mission)) // _FRAMES, 1)
+    outcome = run_episode(
+        mapper, seeded_clouds(mission, seed, sources), seed, steps,
+        lambda frame: frames.append(frame) if round(frame.time_s) % every == 0 else None,
+    )  # fmt: skip
+    names = (out / f"map-{number}.gif" for number in count(1))
+    animation = next(name for name in names if not name.exists())
+    write_animation(frames, mission.area, animation)
+
+    truth = [
+        asdict(cloud) | dict(zip(("x_m", "y_m"), cloud.centre(outcome.time_s), strict=True))
+        for cloud in outcome.clouds
+    ]
+    error = sum(outcome.errors) / len(outcome.errors)
+    fields = asdict(outcome.findings) | {
+        "true_sources": [
+            {key: one[key] for key in ("x_m", "y_m", "drift_mps", "diffusion_m2ps")} for one in truth
+        ],
+        "all_sources_found": outcome.all_found,
+        "mapping_error": error,
+        "final_error": outcome.errors[-1],
+        "time_s": outcome.time_s,
+        "animation": animation,
+    }
+    score = f"After {outcome.time_s:.0f} s, {len(outcome.matches)} of {sources} simulated clouds are listed"
+    score += f"; the field is off by {outcome.errors[-1]:.0%}." if sources else "."
+    answer(as_json, fields, f"{outcome.findings}\n{score}\nAnimation: {animation}")

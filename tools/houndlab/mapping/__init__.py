@@ -1,0 +1,1 @@
+"""Simulated mapping missions, their baselines, and the training of the climbing policy."""
