@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
+from houndsim.plumes import STEP_S
 from houndsim.transport import Field, Medium
 
 Bounds = tuple[float, float, float, float]
@@ -61,6 +62,23 @@ class CloudField:
 
     def sample(self, places: NDArray) -> NDArray:
         return sum((field.sample(places - self._corner_m) for field in self._fields), np.zeros(len(places)))
+
+
+class CloudPlume:
+    """Clouds in place of a `World`'s plume. They stand still for the `lead_steps` before time 0."""
+
+    def __init__(self, bounds_m: Bounds, clouds: tuple[Cloud, ...], lead_steps: int) -> None:
+        self._field, self._steps = CloudField(bounds_m, clouds), -lead_steps
+
+    def advance(self, winds: NDArray, places: NDArray) -> NDArray:
+        air = np.empty((*places.shape[:2], 3))
+        air[..., 1:] = winds[:, None, :2]
+        for step, where in enumerate(places):
+            self._steps += 1
+            if self._steps > 0:
+                self._field.advance(STEP_S)
+            air[step, :, 0] = self._field.sample(where)
+        return air
 
 
 def draw_clouds(

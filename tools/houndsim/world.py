@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from houndsim.clouds import Cloud, CloudPlume
 from houndsim.plumes import STEP_S, Filaments, Plume, Puffs, Release
 from houndsim.sensors import Instruments, SensorBank
 from houndsim.wind import Wind
@@ -20,6 +21,7 @@ class Scene:
     generator: Literal["puffs", "filaments"] = "puffs"
     obstacles: tuple[tuple[float, float, float], ...] = ()  # x, y, radius
     duration_s: float = 600.0
+    clouds: tuple[Cloud, ...] = ()  # if any, they are the gas, and the release is not used
 
 
 class World:
@@ -34,7 +36,9 @@ class World:
         times_s = np.arange(-self._step, scene.duration_s / STEP_S + 100) * STEP_S
         self._winds = scene.wind.series(times_s, wind_rng)
         self._plume: Plume = (
-            Puffs(scene.release, bounds_m, plume_rng)
+            CloudPlume(scene.bounds_m, scene.clouds, self._step)
+            if scene.clouds
+            else Puffs(scene.release, bounds_m, plume_rng)
             if scene.generator == "puffs"
             else Filaments(
                 scene.release, bounds_m, plume_rng, scene.wind.speed_mps, np.reshape(scene.obstacles, (-1, 3))

@@ -9,7 +9,10 @@ from plumehound.mission import Mission
 from plumehound.overlay import Overlay
 from plumehound.records import Estimate, Point, Reading
 
-BRAINS = {"search": "plumehound.fleet.search_brain:SearchBrain"}
+BRAINS = {
+    "search": "plumehound.fleet.search_brain:SearchBrain",
+    "mapping": "plumehound.mapping.brain:MapperBrain",
+}
 
 
 class Brain(Protocol):
@@ -31,6 +34,14 @@ class Brain(Protocol):
 
 
 BrainFactory = Callable[[Mission, int], Brain]
+
+
+def brain_name(mission: Mission) -> str:
+    return "mapping" if mission.mapping else "search"
+
+
+def mission_brain(mission: Mission, seed: int) -> Brain:
+    return build_brain(brain_name(mission), mission, seed)
 
 
 def build_brain(name: str, mission: Mission, seed: int) -> Brain:

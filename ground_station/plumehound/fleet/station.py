@@ -12,10 +12,9 @@ from houndcore import messages
 from houndcore.signing import Signer, robot_key
 from plumehound.errors import InputError
 from plumehound.fleet.belief_summary import summarise_for_robot
-from plumehound.fleet.brains import BrainFactory
+from plumehound.fleet.brains import BrainFactory, mission_brain
 from plumehound.fleet.member import Member, Message
 from plumehound.fleet.provision import site_digest
-from plumehound.fleet.search_brain import SearchBrain
 from plumehound.fleet.view import Failure, RobotView, status_fields
 from plumehound.mission import Mission
 from plumehound.navigation import Navigator
@@ -44,7 +43,7 @@ class Station:
     """
 
     def __init__(
-        self, mission: Mission, seed: int, log: Journal, fleet_key: bytes, brain: BrainFactory = SearchBrain
+        self, mission: Mission, seed: int, log: Journal, fleet_key: bytes, brain: BrainFactory = mission_brain
     ) -> None:
         self.mission = mission
         self.search = brain(mission, seed)

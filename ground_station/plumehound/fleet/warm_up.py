@@ -6,17 +6,17 @@ from collections.abc import Callable
 import numpy as np
 
 from plumehound.fleet.belief_summary import summarise_for_robot
-from plumehound.fleet.brains import build_brain
+from plumehound.fleet.brains import mission_brain
 from plumehound.mission import Mission
 from plumehound.navigation import Navigator
 from plumehound.records import Reading
 from plumehound.search import Search
 
 
-def warm_up(mission: Mission, progress: Callable[[str], None], brain: str = "search") -> None:
+def warm_up(mission: Mission, progress: Callable[[str], None]) -> None:
     """Take a throwaway search through clean air and a whiff. A first compilation takes up to a minute."""
     progress("Preparing the search (the first time, this compiles for up to a minute)...")
-    search = build_brain(brain, mission, 0)
+    search = mission_brain(mission, 0)
     for second in range(30):
         gas = 1.0 + 0.01 * math.sin(7.0 * second) + 5.0 * (second >= 20) * (second % 3)
         for name, robot in mission.robots.items():

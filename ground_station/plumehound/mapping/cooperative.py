@@ -24,6 +24,7 @@ class CooperativeFilter:
         self._covariance = np.zeros((9, 9))
         self._scale_m = scale_m
         self._centre: Array | None = None
+        self.change = 0.0  # of the value over the last step, less what the move accounts for
 
     @property
     def value(self) -> float:
@@ -37,22 +38,18 @@ class CooperativeFilter:
     def laplacian(self) -> float:
         return float(self.state[6] + self.state[8])
 
-    @property
-    def change(self) -> float:
-        """Of the value at this place, over the last step."""
-        return float(self.state[0] - self.state[3])
-
     def update(
         self, places: Array, values: Array, noise: float, step_s: float = 1.0,
         diffusion_m2ps: float = 0.0, drift_mps: tuple[float, float] = (0.0, 0.0),
     ) -> None:  # fmt: skip
         centre = places.sum(axis=0) / len(places)
         level = abs(values.sum()) / len(values) + noise
-        if self._centre is None:
+        before, move = self.state, None if self._centre is None else centre - self._centre
+        if move is None:
             orders = np.array([0, 1, 1, 0, 1, 1, 2, 2, 2])
             self._covariance = np.diag((5 * level / self._scale_m**orders) ** 2)
         else:
-            self._predict(centre - self._centre, level, step_s, diffusion_m2ps, drift_mps)
+            self._predict(move, level, step_s, diffusion_m2ps, drift_mps)
         self._centre = centre
         x, y = (places - centre).T
         taylor = np.zeros((len(places), 9))
@@ -64,6 +61,9 @@ class CooperativeFilter:
         self.state = self.state + gain @ (values - taylor @ self.state)
         covariance = self._covariance - gain @ shared
         self._covariance = (covariance + covariance.T) / 2
+        if move is not None:
+            # From two filtered values. The state's own two times would echo the diffusion it was told.
+            self.change = float(self.state[0] - before[0] - (self.state[1:3] + before[1:3]) @ move / 2)
 
     def _predict(
         self, move: Array, level: float, step_s: float, diffusion: float, drift: tuple[float, float]

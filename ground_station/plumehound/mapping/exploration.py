@@ -11,7 +11,7 @@ from plumehound.mapping.site import Site
 _CELLS_PER_RADIUS = 3.2
 _USUAL_REACH, _REACH_SPREAD = 1.3, 0.13  # of the least radius at which a cloud is smelled
 _NEW_SIZE_WEIGHT = 0.2
-_COVERED = 0.97
+_WORST_MISSED = 0.35
 _WANDERING = 0.3  # variance that an unseen cloud's place gains in a step, in moves squared
 _MAX_CLUSTERS = 24  # beyond that, only the nearest cells are partitioned
 _BEAM, _DEPTH = 40, 7
@@ -49,7 +49,7 @@ class Explorer:
 
     @property
     def is_done(self) -> bool:
-        return self._missed.sum() <= (1 - _COVERED) * len(self._missed)
+        return self._missed.max() < _WORST_MISSED
 
     def sweep(self, centre: Array, radius_m: float = 0.0) -> None:
         radius_m = max(radius_m, _USUAL_REACH * self._radius_m)

@@ -165,7 +165,7 @@ class Mapper:
         self._reconstruction.advance(now_s, [one for one in atlas.clouds if atlas.is_located(one, now_s)])
         recent = history.samples(max(self._absorbed - 1, 0))
         for step, (before, latest) in enumerate(pairwise(recent), steps - len(recent) + 1):
-            heard = ~np.isnan(latest[:, VALUE])
+            heard = [robot for robot in self._formation.members if not math.isnan(latest[robot, VALUE])]
             places, gas = latest[heard, X : Y + 1], atlas.air(before, latest)[heard]
             self._pilot.sense(places, gas, step * STEP_S)
             if step == steps - 1 and len(places) >= MIN_FORMATION:

@@ -38,6 +38,7 @@ class Reconstruction:
         self._has_rest = False
         self._rest_diffusion_m2ps = site.scale_m**2 / 1000
         self._time_s = 0.0
+        _step(self._rest, 0.0, 0.0, 0.0)  # compiled now, before any robot depends on it
 
     @property
     def field(self) -> Array:

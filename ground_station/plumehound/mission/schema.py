@@ -57,6 +57,8 @@ class Mission(Table):
                 "change [robots] or remove [mapping]"
             )
         for name, robot in self.robots.items():
+            if self.mapping and robot.sensor.kind == "hits":
+                raise ValueError(f"robots.{name}.sensor.kind: mapping needs concentrations; use mox or pid")
             if not self.area.allows(*robot.start_m):
                 raise ValueError(
                     f"robots.{name}.start_m: {list(robot.start_m)} is outside the area or in a keep-out; "

@@ -12,7 +12,7 @@ from typing import Self
 from filelock import FileLock, Timeout
 
 from plumehound.errors import InputError
-from plumehound.fleet.brains import build_brain
+from plumehound.fleet.brains import brain_name
 from plumehound.fleet.broker import LOOPBACK, embedded_broker
 from plumehound.fleet.links import Links
 from plumehound.fleet.station import Station
@@ -39,7 +39,6 @@ class StationOptions:
     mission_path: Path
     folder: Path = Path("runs")
     seed: int = 0
-    brain: str = "search"
     operator: str = ""
     resume: Path | None = None
     is_new: bool = False
@@ -85,9 +84,9 @@ class LiveStation:
             address = options.broker or stack.enter_context(
                 embedded_broker(link.port, link.host or LOOPBACK, password)
             )
-            warm_up(mission, self._progress, options.brain)
+            warm_up(mission, self._progress)
             self.links = stack.enter_context(Links(mission, address, password, tls=options.tls))
-            crashed = None if options.is_new else unfinished_log(options.folder, mission, options.brain)
+            crashed = None if options.is_new else unfinished_log(options.folder, mission, brain_name(mission))
             self.desk = self._resumed(path) if (path := options.resume or crashed) else self._begun(mission)
             stack.callback(self._finish)
             self.links.inbox.clear()  # too old to be timed; what matters comes again
@@ -148,7 +147,7 @@ class LiveStation:
         header = Header(
             mission=mission,
             seed=options.seed,
-            brain=options.brain,
+            brain=brain_name(mission),
             started_s=now_s,
             operator=options.operator,
             calibration=load_history(options.mission_path),
@@ -159,12 +158,11 @@ class LiveStation:
         backdrop = load_backdrop(options.mission_path, mission)
         log = LogWriter(next(path for path in paths if not path.exists()), header, backdrop)
         self._progress(f"Logging to {log.path}.")
-        brain = build_brain(options.brain, mission, options.seed)
-        return Desk(Station(mission, options.seed, log, self._secrets.key, lambda *_: brain), log)
+        return Desk(Station(mission, options.seed, log, self._secrets.key), log)
 
     def _resumed(self, path: Path) -> Desk:
         reader = LogReader(path)
-        if (reader.header.mission, reader.header.brain) != (self._mission, self._options.brain):
+        if reader.header.mission != self._mission:
             raise InputError(f"{path}: its mission differs from {self._options.mission_path}; use --new.")
         self._progress(f"Resuming {path}; --new starts afresh instead.")
         board = Board(reader.header)

@@ -38,8 +38,9 @@ def hil(
     with bench_setup(port, mission, robot, progress) as (setup, where):
         where += ", in real time" if real_time else ", in lockstep"
         for case in cases:
-            if not results:
-                warm_up(case.scenario(seed).mission, progress)
+            described = case.scenario(seed).mission
+            if not results or described.mapping:
+                warm_up(described, progress)
             results.append(runner.run_case(case, replace(setup, real_time=real_time), seed))
             progress(f"{results[-1].outcome:8}{case.name}  {results[-1].detail}".rstrip())
     report, junit = out / "hil-report.md", out / "hil-junit.xml"

@@ -25,14 +25,14 @@ _LONGEST = 7200
 def paper_mission(**mapping: object) -> Mission:
     """100 x 100 cells of 1 m, one cell a step, and sensors without lag, from near (90, 10)."""
     sensor = {"kind": "pid", "rise_s": 0.001, "recovery_s": 0.001}
-    starts = [(93.5, 10.5), (90.5, 13.5), (87.5, 10.5), (90.5, 7.5)]
+    starts = [(95.5, 10.5), (90.5, 15.5), (85.5, 10.5), (90.5, 5.5)]
     return parse_mission(
         {
             "area": {"polygon_m": [[0, 0], [100, 0], [100, 100], [0, 100]]},
             "robots": {
                 f"r{i}": {"start_m": at, "speed_mps": 1.5, "sensor": sensor} for i, at in enumerate(starts, 1)
             },
-            "mapping": {"formation_radius_m": 3.0} | mapping,
+            "mapping": mapping,
         }
     )
 

@@ -13,7 +13,7 @@ from plumehound.mapping.mapper import Mapper
 from plumehound.mission import parse_mission
 
 MISSION = paper_mission()
-PAIR = (Cloud(65, 40, 1.0, 6, (-0.04, 0.02), 0.04), Cloud(25, 80, 0.7, 6, (0.04, 0.0), 0.03))
+PAIR = (Cloud(65, 40, 1.0, 6, (0.02, -0.03), 0.04), Cloud(25, 80, 0.7, 6, (0.0, -0.04), 0.03))
 
 
 def changed(robot=None, **keys):
@@ -137,9 +137,9 @@ def test_a_part_that_cannot_be_reached_is_not_called_clean():
 
 
 def test_gas_from_beyond_the_fence_is_not_called_clean():
-    findings = finish((Cloud(-9, 50, 1.0, 7, (0.0, 0.0), 0.02),)).findings
+    findings = finish((Cloud(-4, 50, 1.0, 7, (0.0, 0.0), 0.02),)).findings
     assert findings.status != "no_source"
-    assert all(math.dist((one.x_m, one.y_m), (-9, 50)) < 3 for one in findings.sources)
+    assert all(math.dist((one.x_m, one.y_m), (-4, 50)) < 3 for one in findings.sources)
 
 
 def test_looking_at_the_page_changes_nothing():

@@ -1,8 +1,8 @@
 """The bench's scenarios. Each script drives a `Trial` and judges the robot by its pins and its reports."""
 
-from houndlab.hil.scenarios import links, safety, searches, sensors
+from houndlab.hil.scenarios import links, mapping, safety, searches, sensors
 from houndlab.hil.trial import Case
 
 CASES: dict[str, Case] = {
-    case.name: case for part in (safety, links, sensors, searches) for case in part.CASES
+    case.name: case for part in (safety, links, sensors, searches, mapping) for case in part.CASES
 }
