@@ -26,7 +26,7 @@ class SearchBrain(Search):
         super().__init__(mission, seed)
         # The other strategies, and the lattice, are defined in steps of one second.
         is_quick = isinstance(self._strategy, Auto) and mission.moves == "free"
-        self.reaction_s = 0.5 / mission.link.reading_hz if is_quick else 1.0
+        self.reaction_s = 0.3 / mission.link.reading_hz if is_quick else 1.0
         self._old_whiffs, self._kept_through_s = np.empty((0, 2)), -math.inf
 
     def observe(self, reading: Reading) -> None:

@@ -11,17 +11,20 @@ def logged_estimate(entry: Entry) -> Estimate:
 
 
 class Rerun:
-    def __init__(self, header: Header) -> None:
+    def __init__(self, header: Header, decides: bool = True) -> None:
+        self._decides = decides
         self.brain = build_brain(header.brain, header.mission, header.seed)
         self.logged: Estimate | None = None  # the latest
-        self.estimates = self.differing = 0
+        self.differing = 0
 
     def take(self, entry: Entry) -> None:
         if entry.kind == "reading":
             self.brain.observe(entry.value)
         elif entry.kind == "estimate":
             self.logged = logged_estimate(entry)
-            self.estimates += 1
-            self.differing += self.brain.estimate() != self.logged
-            if entry.value["decided"]:
-                self.brain.decide()
+            try:
+                self.differing += self.brain.estimate() != self.logged
+                if self._decides and entry.value["decided"]:
+                    self.brain.decide()
+            except Exception:  # the station outlived its brain's failure, and a restarted one must too
+                self.differing += 1

@@ -54,11 +54,15 @@ class Rate:
     interval_gps: tuple[float, float] | None = None
 
 
-def replay(reader: LogReader, header: Header | None = None) -> Run:
+def replay(reader: LogReader, header: Header | None = None, decides: bool = False) -> Run:
+    """Decisions are half the work and seldom bear on an estimate, so they are made only if one differs."""
     header = header or reader.header
-    rerun, series, events, states, now_s = Rerun(header), Series(header), [], {}, header.started_s
+    rerun, series = Rerun(header, decides), Series(header)
+    events, states, now_s, may_retry = [], {}, header.started_s, not decides and header == reader.header
     for entry in reader.entries():
         rerun.take(entry)
+        if rerun.differing and may_retry:
+            return replay(reader, header, decides=True)
         now_s = entry.now_s
         if entry.kind == "reading":
             series.add(entry.value)

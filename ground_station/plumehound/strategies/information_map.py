@@ -43,7 +43,9 @@ def searched(coverage: Coverage, xs: Array, ys: Array) -> Array:
     """The chance that even a weak source at each place would have been noticed by now."""
     from scipy.spatial import KDTree  # slow to import, and only the map needs it
 
-    return 1 - coverage.missed[0, KDTree(coverage.cells.T).query(np.column_stack([xs, ys]))[1]]
+    nearest = KDTree(coverage.cells.T).query(np.column_stack([xs, ys]))[1]
+    # In a keep-out the weakest is written off unseen, so there the next strength speaks.
+    return 1 - coverage.missed[:2, nearest].max(axis=0)
 
 
 def _entropy(chance: Array) -> Array:

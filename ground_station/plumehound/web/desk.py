@@ -48,7 +48,7 @@ class Desk:
         self.alarms = alarms
         if (estimate := self.station.estimate) and estimate.status != self._verdict:
             self._verdict = estimate.status
-            self.log.event("answer", self.station.search.overlay().answer or str(estimate), now_s)
+            self.log.event("answer", self._overlay().answer or str(estimate), now_s)
 
     def close(self, now_s: float) -> None:
         """Log the last word: the estimate from every reading, and each robot's state."""
@@ -58,9 +58,7 @@ class Desk:
 
     def state(self, now_s: float) -> State:
         if not 0 <= now_s - self._drawn[0] < 1:
-            # A brain that has failed may not be able to draw itself, and the controls must still show.
-            overlay = Overlay() if self.station.search_error else self.station.search.overlay()
-            self._drawn = now_s, overlay_state(overlay)
+            self._drawn = now_s, overlay_state(self._overlay())
         self.board.robots = {name: self._robot(name, now_s) for name in self.station.members}
         alarms = self._faults()
         if not self.station.log_error and (free := self._free_bytes()) < _LOW_DISK_BYTES:
@@ -138,6 +136,14 @@ class Desk:
             "link_loss": round(1 - len(seqs) / expected, 2) if expected > 0 else None,
             "own_answer": view.estimate and str(view.estimate),
         }
+
+    def _overlay(self) -> Overlay:
+        try:
+            return self.station.search.overlay()
+        except Exception as error:  # whatever failed in the brain, the controls must still show
+            self.station.search_error = error
+            self.station.hold([name for name, one in self.station.members.items() if one.order == "search"])
+            return Overlay()
 
     def _faults(self) -> list[str]:
         faults = []

@@ -65,8 +65,9 @@ def run_station(options: "StationOptions", headless: bool, as_json: bool) -> Non
     with LiveStation(options, progress) as live:
         gc.freeze()  # a full collection through numba's objects would stall the loop
         # An interrupt in the middle of a step could tear a record, so the loop ends between two.
-        for name in {"SIGINT", "SIGTERM", "SIGHUP"} & set(dir(signal)):
-            signal.signal(getattr(signal, name), lambda *_: quitting.set())
+        hangs_up = hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN  # nohup
+        for number in signal.SIGINT, signal.SIGTERM, *([signal.SIGHUP] if hangs_up else []):
+            signal.signal(number, lambda *_: quitting.set())
         show_page(live.page.url, headless, "Ctrl-C stops every robot and closes the log.")
         while not quitting.is_set():
             live.step()

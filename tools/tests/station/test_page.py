@@ -1,11 +1,13 @@
 """The page in Chromium, the real station behind it, and the real firmware behind that."""
 
 import math
+import os
 import re
+import subprocess
 
 from playwright.sync_api import expect
 
-from houndlab.load.station_process import StationProcess
+from houndlab.load.station_process import COMMAND, StationProcess
 from plumehound import load_mission
 
 MARKUP = '<img src=x onerror="throw 1"> valve <b>open</b>'
@@ -74,3 +76,18 @@ def test_a_field_day(yard, page, tmp_path):
             page.screenshot(path=tmp_path / "tablet.png")
     page.keyboard.press("Escape")
     expect(alarms).to_contain_text("STOP HAS NOT REACHED THE STATION")
+
+
+def test_the_demo_opens_the_same_page(micropython, page, tmp_path):
+    words, quiet = [*COMMAND, "demo", "--json", "--out", tmp_path], os.environ | {"BROWSER": "true"}
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(words, env=quiet, text=True, **pipes) as demo:
+        try:
+            page.goto(next(line for line in demo.stderr if "The page is at" in line).split()[-1])
+            expect(page.locator("#status")).to_contain_text("SIMULATION")
+            expect(page.locator(".robot .state")).to_have_text(["guided"] * 3)
+            page.click("#stop")
+            expect(page.locator(".robot .state")).to_have_text(["disarmed"] * 3)
+        finally:
+            demo.terminate()
+        assert "Traceback" not in demo.stderr.read()

@@ -58,7 +58,7 @@ function showAlarms() {
 }
 
 function show() {
-  document.body.classList.add(`is-${state.mode}`);
+  for (const mode of ["live", "replay"]) document.body.classList.toggle(`is-${mode}`, state.mode === mode);
   document.body.classList.toggle("can-restart", Boolean(state.can_restart));
   const length = state.playback ? ` of ${minutes(state.playback.duration_s)}` : "";
   const title = state.mode === "replay" ? "REPLAY" : state.is_simulated ? "SIMULATION" : "LIVE";
