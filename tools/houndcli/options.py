@@ -1,4 +1,4 @@
-"""Arguments of the commands that work on a mission, a board, a log or the page."""
+"""Arguments that several commands take."""
 
 import math
 from pathlib import Path
@@ -20,6 +20,9 @@ Gas = Annotated[str | None, typer.Option(help="A name or a molar mass, for the r
 Unit = Annotated[str | None, typer.Option(help="ppm, ppb, g/m3, mg/m3 or ug/m3, for the rate.")]
 Headless = Annotated[bool, typer.Option("--headless", help="Open no window.")]
 PagePort = Annotated[int, typer.Option(min=0, max=65535, help="The page's port; 0 takes a free one.")]
+Scheduler = Annotated[
+    str | None, typer.Option(help="Address of a Dask scheduler to run on, instead of the local cores.")
+]
 DEFAULT_MISSION = Path("mission.toml")
 
 

@@ -45,7 +45,7 @@ def entropy_map(
 
 def _paper(cell_m: float, threshold: float | None, seed: int, out: Path) -> tuple[dict[str, Any], str]:
     from houndlab.entropy import drawing, findings, paper
-    from houndlab.entropy.belief import GaussianPlume
+    from houndlab.entropy.plume import GaussianPlume
 
     if cell_m not in paper.CELLS_M:
         raise InputError(f"--cell: the paper's map takes {', '.join(map(str, paper.CELLS_M))}.")

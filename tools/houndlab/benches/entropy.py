@@ -9,8 +9,9 @@ import numpy as np
 
 from houndlab.benches import Options, Report, Table
 from houndlab.entropy import paper
-from houndlab.entropy.belief import GaussianPlume, GridBelief
 from houndlab.entropy.maps import expected_reduction, real_reduction
+from houndlab.entropy.plume import GaussianPlume
+from plumehound.belief.grid import GridBelief
 from plumehound.kernels import Array
 
 _BATCH = 8  # places at a time: NumPy is fastest while its arrays stay in the cache

@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from houndlab.entropy import paper
-from houndlab.entropy.belief import Grid
 from houndlab.entropy.findings import Study
 from houndlab.entropy.paper import Analysis
 from houndlab.entropy.spatial import log_scale
+from plumehound.belief.grid import Grid
 from plumehound.kernels import Array
 
 _BANDS = ("0-1", "1-2", "2-3", "3-5", "over 5")

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from houndlab.entropy import paper
-from houndlab.entropy.belief import GridBelief
 from houndlab.entropy.maps import expected_reduction
 from houndlab.entropy.paper import Analysis
 from houndlab.runtimes import Progress
+from plumehound.belief.grid import GridBelief
 from plumehound.kernels import Array
 
 PRINTED_REDUCTIONS = {

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.signal import fftconvolve
 from scipy.special import entr, ndtr
 
-from houndlab.entropy.belief import GridBelief
+from plumehound.belief.grid import GridBelief
 from plumehound.kernels import Array, inline, kernel
 
 _NEGLIGIBLE = 1e-12  # of the noise: a concentration that counts as none

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from scipy.special import entr, softmax
 
-from houndlab.entropy.belief import GaussianPlume, Grid, GridBelief
 from houndlab.entropy.maps import expected_reduction, real_reduction
+from houndlab.entropy.plume import GaussianPlume
 from houndlab.entropy.spatial import SpatialEntropy, classify, log_scale, spatial_entropy
+from plumehound.belief.grid import Grid, GridBelief
 from plumehound.kernels import Array
 
 SOURCE_M = (10.0, 50.0)

@@ -7,8 +7,9 @@ import numpy as np
 import shapely
 
 from houndcore.frames import wind_from_deg
-from houndlab.entropy.belief import GaussianPlume, Grid, GridBelief
 from houndlab.entropy.paper import Analysis, analyse
+from houndlab.entropy.plume import GaussianPlume
+from plumehound.belief.grid import Grid, GridBelief
 from plumehound.errors import InputError
 from plumehound.kernels import Array
 from plumehound.mission import Mission

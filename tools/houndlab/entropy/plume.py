@@ -1,11 +1,10 @@
-"""The Gaussian plume, a sensor in it, and a belief over a grid of source positions (equations 1 to 5)."""
+"""The Gaussian plume and a sensor in it (equations 1 to 5)."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import entr, logsumexp
 
 from houndcore.frames import wind_vector
 from plumehound.kernels import Array
@@ -48,54 +47,3 @@ class GaussianPlume:
 
     def log_likelihood(self, reading: ArrayLike, modelled: Array) -> Array:
         return -0.5 * (reading - modelled) ** 2 / self.variance(modelled)
-
-
-@dataclass(frozen=True)
-class Grid:
-    """Points `step_m` apart from (`x_m`, `y_m`). Arrays over a grid are indexed [row, column]."""
-
-    x_m: float
-    y_m: float
-    step_m: float
-    columns: int
-    rows: int
-
-    @property
-    def xs(self) -> Array:
-        return self.x_m + self.step_m * np.arange(self.columns)
-
-    @property
-    def ys(self) -> Array:
-        return self.y_m + self.step_m * np.arange(self.rows)
-
-    def mesh(self) -> tuple[Array, ...]:
-        return tuple(np.meshgrid(self.xs, self.ys))
-
-
-@dataclass(frozen=True)
-class GridBelief:
-    grid: Grid
-    plume: GaussianPlume
-    log_weights: Array  # normalised
-
-    @classmethod
-    def uniform(cls, grid: Grid, plume: GaussianPlume) -> "GridBelief":
-        return cls(grid, plume, np.full((grid.rows, grid.columns), -math.log(grid.rows * grid.columns)))
-
-    @property
-    def entropy(self) -> float:
-        """In nats."""
-        return float(entr(np.exp(self.log_weights)).sum())
-
-    def modelled(self, x_m: float, y_m: float) -> Array:
-        """What a source in each cell would give at a place."""
-        return self.plume.concentration(x_m - self.grid.xs, y_m - self.grid.ys[:, None])
-
-    def updated(self, readings: ArrayLike) -> "GridBelief":
-        """After readings (x_m, y_m, concentration)."""
-        rows = np.reshape(readings, (-1, 3))
-        return self.weighed(sum(self.plume.log_likelihood(c, self.modelled(x, y)) for x, y, c in rows))
-
-    def weighed(self, log_likelihood: ArrayLike) -> "GridBelief":
-        log_weights = self.log_weights + log_likelihood
-        return replace(self, log_weights=log_weights - logsumexp(log_weights))

@@ -1,0 +1,1 @@
+"""OTTO's windy benchmark (Loisy and Heinonen): one agent, a grid, and a sensor that says hit or no hit."""
