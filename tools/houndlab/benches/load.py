@@ -1,17 +1,15 @@
 """The station under load, over a long mission, and afterwards. `--count` is the robots of the main trial."""
 
-import subprocess
-import time
 from dataclasses import astuple
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.error import HTTPError
 
 from houndlab.benches import Options, Report, Table
+from houndlab.command_timing import command_s
 from houndlab.cycle_timing import paper_cycle_ms
 from houndlab.load.crowd import crowd_scenario
 from houndlab.load.long_run import long_run
-from houndlab.load.station_process import COMMAND
 from houndlab.load.trial import READING_HZ, Load, measure_load
 from plumehound.errors import InputError
 from plumehound.fleet.warm_up import warm_up
@@ -50,7 +48,7 @@ def run(options: Options) -> Report:
         hours = long_run(crowd_scenario(3, 2, 8 * 3600, options.seed), Path(folder, "day.mcap"))
         options.progress("A one-hour log, replayed and reported...")
         long_run(crowd_scenario(3, 5, 3600, options.seed), log := Path(folder, "hour.mcap"))
-        figures |= {f"{command}_hour_s": _command_s(command, log) for command in ("replay", "report")}
+        figures |= {f"{command}_hour_s": command_s(command, log) for command in ("replay", "report")}
     # The timeline fills during the first hour and a bit, so the second is the first that is steady.
     figures["eight_hour_decision_ratio"] = hours[-1].decision_ms / hours[1].decision_ms
     figures["eight_hour_rss_growth_mb"] = hours[-1].rss_mb - hours[1].rss_mb
@@ -91,9 +89,3 @@ def _ladder(broker: str, robots: int, options: Options) -> dict[int, Load | None
 
 def _copes(load: Load | None) -> bool:
     return load is not None and load.lost == load.repeated == 0 and load.p99_ms <= _P99_MS
-
-
-def _command_s(command: str, log: Path) -> float:
-    began_s = time.perf_counter()
-    subprocess.run([*COMMAND, command, log], check=True, capture_output=True)
-    return time.perf_counter() - began_s

@@ -2,16 +2,14 @@
 
 import csv
 import math
-import subprocess
-import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from houndlab.benches import Options, Report, Table, data_folder
+from houndlab.command_timing import command_s
 from houndlab.parallel import run_jobs
 from houndlab.robot_logs import write_survey
 from houndlab.scenarios import field_scenario
@@ -94,7 +92,7 @@ def run(options: Options) -> Report:
         Case(path, METEC_AREA, "ppm", (0, 0), 0.0) for path in sorted(data.glob("metec/clean_air/*.csv"))
     ]
     figures["metec_clean_air_no_source"] = _share([score(case, options.seed) for case in clean], "no_source")
-    figures["metec_slowest_s"] = max(_command_s(case) for case in metec[: options.count])
+    figures["metec_slowest_s"] = max(locate_s(case) for case in metec[: options.count])
 
     seeds = range(options.seed, options.seed + (options.count or _SURVEYS))
     surveys = run_jobs(score_survey, [(seed,) for seed in seeds], options)
@@ -119,16 +117,6 @@ def _share(scores: list[Score], status: str) -> float:
     return float(np.mean([one.status == status for one in scores]))
 
 
-def _command_s(case: Case) -> float:
-    """The whole process, from the interpreter's start."""
-    arguments = [
-        "locate",
-        str(case.path),
-        "--area=" + ",".join(map(str, METEC_AREA)),
-        "--gas=methane",
-        "--unit=ppm",
-    ]
-    start = time.perf_counter()
-    command = [sys.executable, "-c", "from houndcli.main import main; main()", *arguments]
-    subprocess.run(command, check=True, capture_output=True)
-    return time.perf_counter() - start
+def locate_s(case: Case) -> float:
+    area = ",".join(map(str, METEC_AREA))
+    return command_s("locate", case.path, f"--area={area}", "--gas=methane", "--unit=ppm")

@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable
@@ -12,11 +11,11 @@ from urllib.request import ProxyHandler, build_opener
 
 import tomlkit
 
+from houndlab.command_timing import COMMAND
 from plumehound.mission import Mission
 from plumehound.mission.secrets import Secrets, load_secrets, secrets_path
 from plumehound.mission.starter import write_secrets
 
-COMMAND = sys.executable, "-c", "from houndcli.main import main; main()"
 _open = build_opener(ProxyHandler({})).open
 
 

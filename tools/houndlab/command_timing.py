@@ -1,0 +1,16 @@
+"""The `plumehound` command as a process of its own, timed from the interpreter's start."""
+
+import os
+import subprocess
+import sys
+import time
+
+COMMAND = sys.executable, "-c", "from houndcli.main import main; main()"
+
+
+def command_s(*arguments: object, **environment: str) -> float:
+    began_s = time.perf_counter()
+    subprocess.run(
+        [*COMMAND, *map(str, arguments)], check=True, capture_output=True, env=os.environ | environment
+    )
+    return time.perf_counter() - began_s
