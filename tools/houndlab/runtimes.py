@@ -6,8 +6,10 @@ import shutil
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from platformdirs import user_cache_path
 
@@ -21,9 +23,18 @@ class Runtime:
     command: tuple[str, ...]
 
     def environment(self) -> dict[str, str]:
-        specs = filter(None, map(find_spec, ("houndcore", "houndbot", "houndsim")))
-        roots = dict.fromkeys(str(Path(str(spec.origin)).parents[1]) for spec in specs)
-        return os.environ | {"MICROPYPATH": os.pathsep.join([".frozen", *roots])}
+        if self.name == "cpython":
+            return dict(os.environ)
+        return os.environ | {"MICROPYPATH": os.pathsep.join([".frozen", _board_packages().name])}
+
+
+@cache
+def _board_packages() -> TemporaryDirectory[str]:
+    """Links to these packages alone: their neighbours in site-packages could shadow MicroPython's modules."""
+    folder = TemporaryDirectory(prefix="plumehound-path-")
+    for spec in filter(None, map(find_spec, ("houndcore", "houndbot", "houndsim"))):
+        Path(folder.name, spec.name).symlink_to(Path(str(spec.origin)).parent)
+    return folder
 
 
 CPYTHON = Runtime("cpython", (sys.executable, "-u"))
