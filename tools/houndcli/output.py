@@ -7,6 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
+from houndlab.benches import Table
+
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object on standard output.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**31, help="Seed of every random choice.")]
 OutFolder = Annotated[Path, typer.Option("--out", file_okay=False, help="Folder for the files written.")]
@@ -18,3 +20,14 @@ def progress(text: str) -> None:
 
 def answer(as_json: bool, fields: dict[str, Any], text: str) -> None:
     print(json.dumps(fields, allow_nan=False, default=str) if as_json else text, flush=True)
+
+
+def markdown(table: Table) -> str:
+    cells = [
+        [f"{cell:.4g}" if isinstance(cell, float) and abs(cell) < 1e4 else str(cell) for cell in row]
+        for row in (table.header, *table.rows)
+    ]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    lines = ("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in cells)
+    return "\n".join([table.title, "", *lines])

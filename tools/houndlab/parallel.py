@@ -1,6 +1,10 @@
 """Running seeded jobs on every local core, or on a Dask cluster, with the same results either way."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from datetime import timedelta
+from itertools import islice
 from typing import Any, TypeVar
 
 from joblib import Parallel, delayed
@@ -9,6 +13,8 @@ from houndlab.benches import Options
 from plumehound.errors import InputError
 
 Result = TypeVar("Result")
+_QUIET_S = 15
+_IN_FLIGHT = 4000  # jobs at the scheduler at once: ample for a cluster, and its memory stays flat
 
 
 def run_jobs(function: Callable[..., Result], jobs: Sequence[tuple], options: Options) -> list[Result]:
@@ -20,14 +26,22 @@ def run_jobs(function: Callable[..., Result], jobs: Sequence[tuple], options: Op
 def as_finished(
     function: Callable[..., Result], jobs: Sequence[tuple], options: Options
 ) -> Iterator[tuple[int, Result]]:
-    """(index, result) of each job as it ends, with progress at every tenth."""
-    finished = (
-        _on_cluster(function, jobs, options.scheduler) if options.scheduler else _locally(function, jobs)
-    )
+    """(index, result) of each job as it ends, with progress at every tenth, or sooner if that is slow."""
+    if not jobs:
+        return
+    finished = _on_cluster(function, jobs, options) if options.scheduler else _locally(function, jobs)
+    first_s = told_s = 0.0
     for done, item in enumerate(finished, 1):
         yield item
-        if done * 10 // len(jobs) > (done - 1) * 10 // len(jobs):
-            options.progress(f"{done} of {len(jobs)} done")
+        now_s = time.monotonic()
+        if done == 1:  # the wait for the first includes start-up
+            first_s = told_s = now_s
+        if done * 10 // len(jobs) > (done - 1) * 10 // len(jobs) or now_s - told_s > _QUIET_S:
+            left = timedelta(seconds=round((now_s - first_s) / max(done - 1, 1) * (len(jobs) - done)))
+            options.progress(
+                f"{done} of {len(jobs)} done" + (f", about {left} left" if left and done > 1 else "")
+            )
+            told_s = now_s
 
 
 def _numbered(index: int, function: Callable[..., Result], job: tuple) -> tuple[int, Result]:
@@ -39,9 +53,11 @@ def _locally(function: Callable[..., Any], jobs: Sequence[tuple]) -> Any:
     return parallel(delayed(_numbered)(index, function, job) for index, job in enumerate(jobs))
 
 
-def _on_cluster(function: Callable[..., Any], jobs: Sequence[tuple], scheduler: str) -> Iterator[Any]:
+def _on_cluster(function: Callable[..., Any], jobs: Sequence[tuple], options: Options) -> Iterator[Any]:
+    scheduler = options.scheduler
     try:
-        from distributed import Client, as_completed
+        from distributed import Client, KilledWorker, as_completed
+        from distributed.comm import CommClosedError
     except ImportError as error:
         raise InputError(
             '--scheduler needs Dask: run ./run setup cluster, or pip install ".[cluster]".'
@@ -53,6 +69,16 @@ def _on_cluster(function: Callable[..., Any], jobs: Sequence[tuple], scheduler: 
             f"--scheduler: no Dask scheduler answers at {scheduler}; check the address."
         ) from error
     with client:
-        futures = client.map(_numbered, range(len(jobs)), [function] * len(jobs), jobs, pure=False)
-        for _, result in as_completed(futures, with_results=True):
-            yield result
+        if not client.nthreads():
+            options.progress(f"Waiting for a worker to join {scheduler}...")
+        submitted = (client.submit(_numbered, at, function, job, pure=False) for at, job in enumerate(jobs))
+        running = as_completed(islice(submitted, _IN_FLIGHT), loop=client.loop)
+        try:
+            for batch in running.batches():
+                # If a worker dies, the scheduler runs its jobs again, finished or not.
+                yield from client.gather(batch)  # pyright: ignore[reportReturnType, reportGeneralTypeIssues]
+                running.update(islice(submitted, len(batch)))
+        except (CancelledError, CommClosedError, KilledWorker) as error:
+            raise OSError(
+                f"The cluster at {scheduler} failed; restart it and run this again. {error}"
+            ) from None

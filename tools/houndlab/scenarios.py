@@ -52,14 +52,14 @@ def demo_scenario(seed: int) -> Scenario:
 def field_scenario(seed: int, robots: int | None = None) -> Scenario:
     """One draw from the varied world of `bench field`; docs/benchmarks.md lists the ranges."""
     rng = np.random.default_rng([seed, 3])
-    width = _log_uniform(rng, 20, 200)
+    width = log_uniform(rng, 20, 200)
     size = np.array([width, max(20.0, width * rng.uniform(0.5, 1.0))])
     event = str(rng.choice(["steady", "shift", "calm"], p=[0.6, 0.2, 0.2]))
     wind = Wind(
-        speed_mps=_log_uniform(rng, 0.5, 5),
+        speed_mps=log_uniform(rng, 0.5, 5),
         from_deg=rng.uniform(0, 360),
         meander_deg=rng.uniform(5, 30),
-        meander_s=_log_uniform(rng, 8, 40),
+        meander_s=log_uniform(rng, 8, 40),
         shift_deg=rng.choice([-1, 1]) * rng.uniform(30, 90) * (event == "shift"),
         calm_s=rng.uniform(15, 45) * (event == "calm"),
         event_s=rng.uniform(0.1, 0.6) * width,
@@ -69,7 +69,7 @@ def field_scenario(seed: int, robots: int | None = None) -> Scenario:
     downwind_start = rng.random() < 0.8
     starts = _starts(size, wind.from_deg + (0 if downwind_start else rng.uniform(90, 270)), count)
     source = size * rng.uniform(0.1, 0.9, 2)
-    rate = _log_uniform(rng, 0.3, 30) * (rng.random() >= 0.1)
+    rate = log_uniform(rng, 0.3, 30) * (rng.random() >= 0.1)
     obstacles = _obstacles(size, np.vstack([starts, source]), rng) if rng.random() < 0.25 else ()
     team = str(rng.choice(["mox", "pid", "mixed"], p=[0.5, 0.25, 0.25]))
     kinds = [("mox", "pid")[i % 2] if team == "mixed" else team for i in range(count)]
@@ -114,7 +114,7 @@ def field_scenario(seed: int, robots: int | None = None) -> Scenario:
     return Scenario(mission, scene, seed, int(rng.choice([1, 2, 5, 10])), conditions)
 
 
-def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
     return math.exp(rng.uniform(math.log(low), math.log(high)))
 
 
@@ -160,7 +160,7 @@ def _instruments(kind: str, index: int, rng: np.random.Generator) -> tuple[dict[
         gain=rng.uniform(0.75, 1.25),
         background=rng.uniform(0.05, 0.5),
         drift=0.03 if is_mox else 0.005,
-        noise=_log_uniform(rng, 0.001, 0.004),
+        noise=log_uniform(rng, 0.001, 0.004),
         has_anemometer=index == 0 or rng.random() < 0.85,
         wind_noise_mps=rng.uniform(0.05, 0.2),
         wind_bias_deg=rng.normal(0, 3),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from houndlab.scenarios import Scenario
+from houndsim.hits import CountingWorld
 from houndsim.plumes import STEP_S
 from houndsim.vehicles import drive_straight
 from houndsim.world import World
@@ -22,12 +23,14 @@ class Outcome:
     straight_s: float
 
 
-def simulate(scenario: Scenario, search: Search | None = None) -> Outcome:
+def simulate(
+    scenario: Scenario, search: Search | None = None, world: World | CountingWorld | None = None
+) -> Outcome:
     """Decide once a second, until the search has an answer or the scene's time is up."""
     mission, scene = scenario.mission, scenario.scene
     starts = positions = np.array([robot.start_m for robot in mission.robots.values()])
     speeds = np.array([robot.speed_mps for robot in mission.robots.values()])
-    world = World(scene, starts, scenario.seed)
+    world = world or World(scene, starts, scenario.seed)
     search = search or Search(mission, seed=scenario.seed)
     ticks_s = np.arange(1, round(1 / STEP_S) + 1) * STEP_S
     stride = len(ticks_s) // scenario.reading_hz

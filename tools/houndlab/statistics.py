@@ -16,7 +16,8 @@ class Interval(NamedTuple):
     def text(self, digits: int = 2) -> str:
         if math.isnan(self.value):
             return "-"
-        return f"{self.value:.{digits}f} ({self.low:.{digits}f} to {self.high:.{digits}f})"
+        value, low, high = (f"{one:.{digits}f}" if math.isfinite(one) else "?" for one in self)
+        return f"{value} ({low} to {high})"
 
 
 _EMPTY = Interval(math.nan, math.nan, math.nan)
@@ -35,7 +36,7 @@ def mean(values: Sequence[float]) -> Interval:
     if not values:
         return _EMPTY
     centre = float(np.mean(values))
-    half = float(stats.sem(values) * stats.t.ppf(0.975, len(values) - 1)) if len(values) > 1 else 0.0
+    half = float(stats.sem(values) * stats.t.ppf(0.975, len(values) - 1)) if len(values) > 1 else math.inf
     return Interval(centre, centre - half, centre + half)
 
 
@@ -49,14 +50,12 @@ def deviation(values: Sequence[float]) -> Interval:
 
 
 def quantile(values: Sequence[float], level: float) -> Interval:
-    """From order statistics; with few values the upper end is only the largest one seen."""
+    """From order statistics; an end that so few values cannot bound is infinite."""
     if not values:
         return _EMPTY
-    ordered = np.sort(values)
-    low, high = np.clip(
-        np.array(stats.binom.interval(0.95, len(values), level), int) + [-1, 0], 0, len(values) - 1
-    )
-    return Interval(float(np.quantile(ordered, level)), float(ordered[low]), float(ordered[high]))
+    ordered = [-math.inf, *sorted(values), math.inf]
+    low, high = map(int, stats.binom.interval(0.95, len(values), level))
+    return Interval(float(np.quantile(values, level)), float(ordered[low]), float(ordered[high + 1]))
 
 
 def measured(figures: dict[str, float]) -> dict[str, float]:

@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from houndcli.output import JsonFlag, OutFolder, Seed, answer, progress
+from houndcli.options import Scheduler
+from houndcli.output import JsonFlag, OutFolder, Seed, answer, markdown, progress
 from houndlab import benches
 from plumehound.errors import InputError
 
@@ -20,7 +21,7 @@ def bench(
         int | None, typer.Option(min=1, help="Searches or cases, instead of the default.")
     ] = None,
     out: OutFolder = Path("runs"),
-    scheduler: Annotated[str | None, typer.Option(help="Address of a Dask scheduler to run on.")] = None,
+    scheduler: Scheduler = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Measure the figures that the docs quote."""
@@ -29,18 +30,7 @@ def bench(
     options = benches.Options(seed, count, out, scheduler, progress)
     report: benches.Report = import_module(f"{benches.__name__}.{name}").run(options)
     tables = [*report.tables, benches.Table("Figures", ("figure", "value"), list(report.figures.items()))]
-    text = "\n\n".join(map(_markdown, tables))
+    text = "\n\n".join(map(markdown, tables))
     if as_json:
         progress(text)
     answer(as_json, {"bench": name, "seed": seed, "figures": report.figures}, text)
-
-
-def _markdown(table: benches.Table) -> str:
-    cells = [
-        [f"{cell:.4g}" if isinstance(cell, float) and abs(cell) < 1e4 else str(cell) for cell in row]
-        for row in (table.header, *table.rows)
-    ]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    cells.insert(1, ["-" * width for width in widths])
-    lines = ("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in cells)
-    return "\n".join([table.title, "", *lines])

@@ -1,0 +1,1 @@
+"""Monte Carlo sweeps over a user's own mission."""

@@ -1,0 +1,59 @@
+"""A whole study: plan it, run what the journal lacks, and write the tables and the picture."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from houndlab.benches import Options
+from houndlab.parallel import as_finished
+from houndlab.study import journal
+from houndlab.study.conditions import search_row
+from houndlab.study.drawing import draw_study
+from houndlab.study.summary import Result, write_csv
+from houndlab.study.sweep import Axes, settings
+from plumehound.errors import InputError
+from plumehound.mission.loading import read_toml
+
+MAX_SEARCHES = 1_000_000
+_FILES = {"searches": "searches.csv", "summary": "summary.csv", "picture": "study.png"}
+
+
+@dataclass(frozen=True)
+class Study:
+    results: list[Result]
+    resumed: int  # searches that an earlier run had finished
+    files: dict[str, Path]
+
+
+def run_study(mission: Path, axes: Axes, runs: int, folder: Path | None, options: Options) -> Study:
+    tables = read_toml(mission)
+    planned = settings(tables, str(mission), axes)
+    if (total := runs * len(planned)) > MAX_SEARCHES:
+        raise InputError(f"{total:,} searches, and the limit is {MAX_SEARCHES:,}; lower --runs or vary less.")
+    study = journal.fingerprint(tables, list(axes))
+    folder = folder or options.out / f"study-{study}-{options.seed}"
+    files = {name: folder / file for name, file in _FILES.items()}
+    if not (folder / journal.NAME).exists() and (taken := next(filter(Path.exists, files.values()), None)):
+        raise InputError(f"{taken} exists and would be overwritten; choose a new --out.")
+    done = journal.Journal(folder, study)
+
+    seeds = range(options.seed * MAX_SEARCHES, options.seed * MAX_SEARCHES + runs)
+    # Seed by seed, so that an interrupted study has about as many searches of every setting.
+    waiting = [(one, seed) for seed in seeds for one in planned if not done.get(one.values, seed)]
+    options.progress(f"{total} searches, of which {total - len(waiting)} are already in {folder}.")
+    try:
+        jobs = [(one.mission, one.conditions, seed) for one, seed in waiting]
+        for index, row in as_finished(search_row, jobs, options):
+            done.add(waiting[index][0].values, row)
+    except KeyboardInterrupt:
+        options.progress("Interrupted. The same command goes on from here.")
+        raise
+    finally:
+        results = [
+            Result(one.values, [row for seed in seeds if (row := done.get(one.values, seed))])
+            for one in planned
+        ]
+        if rows := [result.values | row for result in results for row in result.rows]:
+            write_csv(files["searches"], rows)
+    write_csv(files["summary"], [result.summary_row() for result in results])
+    draw_study(results, axes, files["picture"])
+    return Study(results, total - len(waiting), files)

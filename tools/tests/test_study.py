@@ -1,0 +1,166 @@
+import csv
+import json
+import math
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+import pytest
+from distributed import Client
+from joblib import parallel_config
+
+from houndlab import statistics
+from houndlab.benches import Options
+from houndlab.command_timing import COMMAND
+from houndlab.study.conditions import scenario_for
+from houndlab.study.running import run_study
+from houndlab.study.sweep import parse_axes, settings
+from houndsim.hits import CountingWorld, IsotropicPlume
+from plumehound import InputError
+from plumehound.fleet.broker import LOOPBACK, free_port
+from plumehound.mission.loading import read_toml
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+MINIMAL = EXAMPLES / "minimal.toml"
+
+
+def study(folder, *vary, runs=2, mission=MINIMAL, **options):
+    with parallel_config("sequential"):
+        return run_study(mission, parse_axes(list(vary)), runs, folder, Options(**options))
+
+
+def plan(*vary, mission=EXAMPLES / "yard.toml"):
+    return settings(read_toml(mission), mission.name, parse_axes(list(vary)))
+
+
+def rows(path):
+    return list(csv.DictReader(path.read_text().splitlines()))
+
+
+def test_keys_reach_the_mission_and_the_world():
+    vary = "sensor.rise_s=0.7", "sensor=pid", "wind=2, 4,", "robots=2,12", "robots.r1.start_m=[28,5]"
+    planned = plan(*vary, "strategy=cgr", "robots.r2.wind.kind=none")
+    scenes = [scenario_for(one.mission, one.conditions, 3).scene for one in planned]
+    assert [(one.wind.speed_mps, len(one.instruments)) for one in scenes] == [
+        (2, 2),
+        (2, 12),
+        (4, 2),
+        (4, 12),
+    ]
+    assert len({one.release for one in scenes}) == 1
+    assert [one.has_anemometer for one in scenes[0].instruments] == [True, False]
+    assert {(one.rise_s, one.recovery_s) for one in scenes[1].instruments} == {(0.7, 1.0)}
+    starts = [robot.start_m for robot in planned[1].mission.robots.values()]
+    assert starts[0] == (28, 5) and planned[1].mission.strategy == "cgr"
+    assert min(math.dist(*pair) for pair in combinations(starts, 2)) >= 2
+
+
+def test_leaks_stay_out_of_keep_outs():
+    (one,) = plan()
+    leaks = [scenario_for(one.mission, one.conditions, seed).scene.release for seed in range(300)]
+    assert not any(10 < leak.x_m < 16 and 20 < leak.y_m < 24 for leak in leaks)
+
+
+@pytest.mark.parametrize(
+    ("vary", "message"),
+    [
+        (["stratgy=auto"], "did you mean strategy"),
+        (["strategy=auto,fast"], "strategy=fast"),
+        (["world.meandr_deg=3"], "did you mean world.meander_deg"),
+        (["wind=0"], "greater than or equal to 0.1"),
+        (["robots=0"], "whole numbers"),
+        (["robots"], "KEY=VALUE"),
+        (["wind=1", "wind.speed_mps=2"], "twice"),
+        (["robots.r1.sensor=hits"], "all robots or to none"),
+        (["sensor=hits", "wind=3"], "does not hold"),
+        (["world.source_m=[12,22]"], "keep-out"),
+        (["area.polygon_m.x=1"], "no table"),
+        (["world=3"], "unknown key"),
+        (["spacing_m=2026-01-01"], "spacing_m"),
+        ([f"{key}={str(list(range(1, 41)))[1:-1]}" for key in ("robots", "wind")], "limit"),
+    ],
+)
+def test_a_bad_sweep_is_refused_before_anything_runs(vary, message):
+    with pytest.raises(InputError, match=message):
+        plan(*vary)
+
+
+def test_counters_see_the_plume_downwind():
+    world = CountingWorld(IsotropicPlume(0, 0, rate=1000), wind_from_deg=0, seed=0)
+    south, north, east = world.advance(np.array([[[0, -20], [0, 20], [20, 0]]]))[0, :, 2]
+    assert south > 300 and north == 0 and east < 3
+
+
+def test_the_tails_interval_covers_the_truth_even_for_few_values():
+    rng = np.random.default_rng(0)
+    for count in (10, 100):
+        tails = [statistics.quantile(rng.random(count).tolist(), 0.95) for _ in range(300)]
+        assert np.mean([one.low <= 0.95 <= one.high for one in tails]) >= 0.93
+
+
+def test_an_interrupted_study_resumes_to_the_same_tables(tmp_path):
+    def interrupt(text):
+        if text.startswith("3 of"):
+            raise KeyboardInterrupt
+
+    whole = study(tmp_path / "whole", "robots=2,3", runs=3)
+    assert sum(row["success"] == "1" for row in rows(whole.files["searches"])) >= 4
+    with pytest.raises(KeyboardInterrupt):
+        study(tmp_path, "robots=2,3", runs=3, progress=interrupt)
+    assert len(rows(tmp_path / "searches.csv")) == 3
+    journal = tmp_path / "journal.jsonl"
+    journal.write_bytes(journal.read_bytes()[:-20])  # as a power cut leaves it
+    resumed = study(tmp_path, "robots=2,3", runs=3)
+    assert resumed.resumed == 2 and study(tmp_path, "robots=2,3", runs=3).resumed == 6
+    for name in ("searches", "summary"):
+        assert resumed.files[name].read_bytes() == whole.files[name].read_bytes()
+    with pytest.raises(InputError, match="another mission"):
+        study(tmp_path, "wind=1")
+    journal.unlink()
+    with pytest.raises(InputError, match="overwritten"):
+        study(tmp_path, "wind=1")
+
+
+def test_text_stays_text(tmp_path):
+    names = "gas.name==1+1,@SUM(A1),$\\frac$,+x"
+    done = study(tmp_path, names, "world.shift_deg=-30", "world.duration_s=2", "world.rate=0", runs=1)
+    for table in (rows(done.files["searches"]), rows(done.files["summary"])):
+        assert [row["gas.name"] for row in table] == ["'=1+1", "'@SUM(A1)", "$\\frac$", "'+x"]
+        assert table[0]["world.shift_deg"] == "-30"
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_local_results(tmp_path):
+    vary, runs = ("robots=2,3", "world.duration_s=90"), 12
+    local = study(tmp_path / "local", *vary, runs=runs)
+    port = free_port()
+    address, journal = f"tcp://{LOOPBACK}:{port}", tmp_path / "journal.jsonl"
+    on_loopback = "--host", LOOPBACK, "--no-dashboard", "--dashboard-address", f"{LOOPBACK}:0"
+    with ExitStack() as stack:
+
+        def start(*words, **keys):
+            process = stack.enter_context(subprocess.Popen([sys.executable, *map(str, words)], **keys))
+            stack.callback(process.kill)
+            return process
+
+        start("-m", "distributed.cli.dask_scheduler", "--port", port, *on_loopback)
+        worker = "-m", "distributed.cli.dask_worker", address, "--no-nanny", "--nthreads", 2, *on_loopback
+        workers = [start(*worker, "--name", name, "--local-directory", tmp_path) for name in "ab"]
+        client = stack.enter_context(Client(address, timeout=120))
+        client.wait_for_workers(2, timeout=120)
+        command = start(
+            *COMMAND[1:], "study", MINIMAL, *(f"--vary={one}" for one in vary),
+            "--runs", runs, "--out", tmp_path, "--scheduler", address, "--json", stdout=subprocess.PIPE,
+        )  # fmt: skip
+        while not journal.exists() or journal.read_text().count("\n") < 2:
+            assert command.poll() is None
+            time.sleep(0.01)
+        workers[0].kill()
+        assert journal.read_text().count("\n") < 2 * runs
+        answer = json.loads(command.communicate()[0])
+        assert len(client.nthreads()) == 1
+    assert answer["settings"] == [result.summary_row() for result in local.results]
+    assert Path(answer["searches"]).read_bytes() == local.files["searches"].read_bytes()
