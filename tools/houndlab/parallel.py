@@ -57,7 +57,7 @@ def _on_cluster(function: Callable[..., Any], jobs: Sequence[tuple], options: Op
     scheduler = options.scheduler
     try:
         from distributed import Client, KilledWorker, as_completed
-        from distributed.comm import CommClosedError
+        from distributed.comm.core import CommClosedError
     except ImportError as error:
         raise InputError(
             '--scheduler needs Dask: run ./run setup cluster, or pip install ".[cluster]".'

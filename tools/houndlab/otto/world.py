@@ -28,7 +28,7 @@ class WindyPlume:
         """The mean count of particles; NaN on the source."""
         distance = np.hypot(east_m, north_m)
         distance = np.where(distance > 0, distance, np.nan)
-        return self.emission / distance * np.exp(east_m - distance / self.decay_length)
+        return self.emission / distance * np.exp(np.subtract(east_m, distance / self.decay_length))
 
     def log_likelihood(self, reading: ArrayLike, modelled: Array) -> Array:
         """A reading is 1 for a hit, which is any count above 0."""

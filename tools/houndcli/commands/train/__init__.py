@@ -10,7 +10,7 @@ import typer
 
 
 def register(app: typer.Typer) -> None:
-    group = typer.Typer(no_args_is_help=True, help="Train a network or a policy; networks need the learn extra.")
+    group = typer.Typer(no_args_is_help=True, help="Train a model; networks need the learn extra.")
     for module in iter_modules(__path__):
         import_module(f"{__name__}.{module.name}").register(group)
     app.add_typer(group, name="train")
