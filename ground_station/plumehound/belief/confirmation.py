@@ -68,6 +68,8 @@ def inspect(rows: Array, x: float, y: float, log_gain: float) -> tuple[float, fl
             verdict -= 3.0 * lower / total  # as much gas upwind as downwind speaks against the place
         if row[ev.TIME] > last_gas_s + 1.5:
             verdict = min(verdict, 0.0)  # the whole plume may have swung away
-        evidence += verdict * math.exp(-0.5 * (across / (0.6 + 0.1 * upwind)) ** 2)
+        # Clean air counts only on the line of the wind; gas counts beside it too.
+        width_m = 0.6 + 0.1 * upwind if verdict > 0.0 or not row[ev.IS_WHIFF] else 1.5 + 0.3 * upwind
+        evidence += verdict * math.exp(-0.5 * (across / width_m) ** 2)
     # Beside a source the level leaps from one second to the next. Drift never does.
     return nearest_m, gas if jumps > _JUMPS else 0.0, evidence

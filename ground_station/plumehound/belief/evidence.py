@@ -15,6 +15,7 @@ _OWN_WIND_S = 5.0  # nearby, a robot's own anemometer says more than the team's
 _LEAST_NOVELTY = 0.2
 _USUAL_WIND_S = 90
 PEAK_M = 0.45  # a plume is strongest this far downwind of its source, so paths start that far upwind
+BEYOND_M = 25.0  # how far outside the area a source is allowed for
 _STIR_MPS = 0.25  # gas spreads in a calm too, as if it had travelled at this speed
 _UNSEEN_MEANDER = 0.15  # sideways doubt per metre of a path whose wind nobody measured
 
@@ -197,6 +198,6 @@ def _trace(
         x, y = x + dx, y + dy
         travel += spread
         doubt += _UNSEEN_MEANDER * unseen * length
-        slack = 5.0 + 0.3 * travel
+        slack = BEYOND_M + 0.3 * travel
         if abs(x) > half_width + slack or abs(y) > half_height + slack:
             break

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from houndcore import fence
 from plumehound.belief import evidence as ev
 from plumehound.belief import likelihood as lk
 from plumehound.belief import sampler
@@ -16,6 +17,7 @@ PARTICLES = 512
 _TRUST = 0.62
 _NEAR_M, _NEAR_WHIFF, _NEAR_BLANK = 5.0, 0.5, 1.2
 _MOST_NEW_ROWS = 1000
+_EDGE_M = 2.5
 _LEAST_RADIUS_M = 0.7  # what the position fix and the smear of a second's drive leave, whatever the data
 
 
@@ -25,6 +27,7 @@ class TracedBelief:
     def __init__(self, tracer: ev.Tracer, polygon: Array, count: int, rng: np.random.Generator) -> None:
         self.origin = tracer.origin
         self._polygon = polygon - tracer.origin
+        self._looks_beyond = False
         self._count = count
         self._rng = rng
 
@@ -54,6 +57,18 @@ class TracedBelief:
             self.rows[:, ev.WEIGHT] *= 0.5
             self.fit(self.rows)
 
+    def is_at_the_edge(self) -> bool:
+        x, y = self.summary[0] - self.origin[0], self.summary[1] - self.origin[1]
+        return not self._looks_beyond and fence.edge_distance(self._polygon.tolist(), x, y) < _EDGE_M
+
+    def look_beyond(self) -> None:
+        """Allow for a source outside the area, whose gas would otherwise seem to start at the fence."""
+        self._looks_beyond = True
+        low, high = self._polygon.min(axis=0) - ev.BEYOND_M, self._polygon.max(axis=0) + ev.BEYOND_M
+        self._polygon = np.array([low, (high[0], low[1]), high, (low[0], high[1])])
+        if _strongest(self.rows) > -np.inf:
+            self.fit(self.rows)
+
     def revise(self, rows: Array) -> None:
         """Replace the remembered rows after late readings changed them; the next moves follow."""
         self.rows = self._weighted(rows)
@@ -63,6 +78,9 @@ class TracedBelief:
         """Position and honest 95% radius. Resampling leaves a cloud a little too tight."""
         x_m, y_m, radius_m = self.summary
         return x_m, y_m, math.hypot(1.1 * radius_m, _LEAST_RADIUS_M)
+
+    def scatter(self) -> float:
+        return math.exp(self.weights @ self.particles[lk.SCATTER])
 
     def log_gain(self) -> float:
         return float(self.weights @ self.particles[lk.GAIN])

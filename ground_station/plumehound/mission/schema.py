@@ -49,6 +49,10 @@ class Mission(Table):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if self.strategy == "auto" and self.plume is None and self.confirm_radius_m < 1:
+            raise ValueError(
+                "confirm_radius_m: auto cannot honestly confirm within less than 1 m; use 1 or more"
+            )
         if self.renyi_alpha == 1:
             raise ValueError("renyi_alpha: the divergence is undefined at 1; use a value such as 0.5")
         if self.mapping and not MIN_FORMATION <= len(self.robots) <= MAX_FORMATION:

@@ -1,5 +1,7 @@
 """The default strategy: sweep until gas is met, home in on it, and confirm the source on the spot."""
 
+import math
+
 import numpy as np
 
 from plumehound.belief import evidence as ev
@@ -17,7 +19,8 @@ from plumehound.strategies.known_plume import KnownPlume
 from plumehound.strategies.recovery import Recovery
 from plumehound.strategies.sweep import Sweep
 
-_MEMORY_S = 120
+# The belief remembers two minutes; less for a large team, which gathers as much evidence sooner.
+_MEMORY_S, _LEAST_MEMORY_S, _MEMORY_SAMPLES = 120, 15, 900
 _LEAD_IN_S = 20
 _TRAIL = 1.0  # this much `evidence.clearness` starts a trail
 _CERTAIN_GAS = 4.0  # a trail whose whiffs leapt by this many nats in all rules out `no_source`
@@ -48,6 +51,7 @@ class Auto:
         self._sweep = Sweep(context, self._coverage)
         self._endgame = Endgame(context, self._belief)
         self._recovery = Recovery(context, self._tracer.origin)
+        self._memory_s = min(_MEMORY_S, max(_LEAST_MEMORY_S, _MEMORY_SAMPLES // len(kinds)))
         self._floors = np.zeros(len(kinds))
         self._tracking = self._gas_is_certain = False
         self._clearness = self._whiff_s = 0.0
@@ -68,15 +72,15 @@ class Auto:
         if not self._tracking:
             if clearness or update.revised or update.rerun:
                 age_s = max(self._context.timeline.elapsed_s - first_s, 0.0)
-                self._pick_up_trail(_LEAD_IN_S + min(round(age_s), 5 * _MEMORY_S))
+                self._pick_up_trail(_LEAD_IN_S + min(round(age_s), 5 * self._memory_s))
         elif update.rerun:
-            self._pick_up_trail(_MEMORY_S)
+            self._pick_up_trail(self._memory_s)
         else:
-            belief.add(rows, _MEMORY_S * len(self._floors))
+            belief.add(rows, self._memory_s * len(self._floors))
             if update.revised:
-                belief.revise(self._recent_rows(_MEMORY_S))
+                belief.revise(self._recent_rows(self._memory_s))
             if belief.misfit > _MISFIT:
-                self._pick_up_trail(_MEMORY_S)
+                self._pick_up_trail(self._memory_s)
             elif (
                 self._widen_s <= now_s - self._whiff_s < min(_MOST_PATIENCE_S, _PATIENCE_S * self._clearness)
             ):
@@ -111,7 +115,10 @@ class Auto:
         if self._endgame.declared:
             return self._endgame.declared
         if self._tracking:
-            return Estimate("uncertain", *self._belief.region)
+            x_m, y_m, radius_m = self._belief.region
+            # From afar, the range rests on a model of how the plume widens, and that may be wrong.
+            away_m = min(math.dist((x_m, y_m), place) for place in self._context.timeline.positions.tolist())
+            return Estimate("uncertain", x_m, y_m, math.hypot(radius_m, 0.5 * away_m))
         searched = self._coverage.unsearched() < _UNSEARCHED and not self._gas_is_certain
         return Estimate("no_source" if searched else "uncertain", *self._coverage.summary())
 

@@ -67,6 +67,12 @@ def test_a_source_against_the_upwind_fence_is_found():
     )
 
 
+def test_gas_from_beyond_the_fence_is_not_found_at_the_fence():
+    outcome = simulate(with_scene(demo_scenario(SEEDS[3]), release=Release(-8, 20, 3), duration_s=250))
+    assert outcome.status == "uncertain"
+    assert outcome.error_m < 5
+
+
 @pytest.mark.parametrize("strategy", ["surge_cast", "lawnmower"])
 def test_the_baselines_get_near(strategy):
     outcomes = [simulate(demo_scenario(seed).with_mission(strategy=strategy)) for seed in SEEDS[:5]]
