@@ -19,6 +19,7 @@ class Source:
     y_m: float
     radius_m: float
     label: str
+    details: str = ""  # for the list, not the map
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,10 +14,11 @@ from plumehound.mapping.site import Site
 
 MAX_CLOUDS = 12
 _POOLED_STEPS = 4
-_THRESHOLD_IN_NOISE = 1.4  # 5.6 deviations of the mean of four robots over four steps
+_THRESHOLD_IN_NOISE = 1.15  # 4.6 deviations of the mean of four robots over four steps
 _WANDER = 0.25  # of a sensor's background
 _SHAPE_TOLERANCE = 0.05  # of the gas, before what a cloud leaves unexplained counts
 _SETTLING_STEPS = 6
+_YOUNG_S = 60.0
 _APART_DEVIATIONS = 1.75  # times the sum of two clouds' deviations
 
 
@@ -30,11 +31,17 @@ class Atlas:
         self.unexplained_at: Array | None = None  # where gas fits no cloud
         self._site = site
         self._sensors = np.array([np.zeros(len(site.lags_s)), np.ones(len(site.lags_s))])
-        self._changed = self._pruned = 0
+        self._changed = self._reviewed = 0
 
     @property
     def noise(self) -> float:
         return self.threshold / _THRESHOLD_IN_NOISE
+
+    @property
+    def air_threshold(self) -> float:
+        """The threshold for values from `air`: undoing a sensor's lag amplifies its noise."""
+        lag = float(self._site.lags_s.max()) / STEP_S
+        return self.threshold * math.hypot(1 + lag, lag)
 
     def is_located(self, cloud: Cloud, time_s: float) -> bool:
         """Whether drawing it is likely to bring the map nearer to the truth."""
@@ -60,16 +67,16 @@ class Atlas:
         if steps < _SETTLING_STEPS or not self._measure_noise(samples[..., VALUE]):
             return
         fit = self._fit(self.clouds, self._sensors, samples, 4)
-        if steps - self._pruned >= 2 * _SETTLING_STEPS:
-            fit, self._pruned = self._prune(fit, samples), steps
-        if self._misfit(fit, samples)[0] > 1 and self.clouds:
-            fit = self._fit(self.clouds, self._sensors, samples, 12)
+        if steps - self._reviewed >= 2 * _SETTLING_STEPS:
+            fit, self._reviewed = self._prune(self._restart(fit, samples), samples), steps
         excess, step = self._misfit(fit, samples)
-        self.unexplained_at = _mean_place(samples[max(step - 1, 0) : step + 1]) if excess > 1 else None
+        if excess > 1 and self.clouds:
+            fit = self._fit(self.clouds, self._sensors, samples, 12)
+            excess, step = self._misfit(fit, samples)
         if excess > 1 and steps - self._changed >= _SETTLING_STEPS and len(self.clouds) < MAX_CLOUDS:
             self.clouds.append(self._new_cloud(fit, samples, step))
-            self._fit(self.clouds, self._sensors, samples, 12)
-            self._changed = steps
+            fit, self._changed = self._fit(self.clouds, self._sensors, samples, 12), steps
+        self.unexplained_at = self._worst_place(fit, samples)
 
     def _fit(self, clouds: list[Cloud], sensors: Array, samples: Array, iterations: int) -> model.Fit:
         return model.fit(clouds, sensors, self._site.lags_s, samples, self.noise, iterations)
@@ -97,6 +104,14 @@ class Atlas:
         excess = left / (self.threshold * 4 * np.sqrt(np.maximum(count, 1)) + _SHAPE_TOLERANCE * gas)
         return float(excess.max()), int(excess.argmax())
 
+    def _worst_place(self, fit: model.Fit, samples: Array) -> Array | None:
+        """Where the readings stray from the model either way, robot by robot, by more than noise would."""
+        heard, window = ~np.isnan(samples[..., VALUE]), np.ones(3 * _POOLED_STEPS)
+        allowed = (1.4 * self.noise) ** 2 + (_SHAPE_TOLERANCE / 2 * fit.gas) ** 2
+        strays = np.convolve((fit.residuals**2 / allowed - heard).sum(axis=1), window)[: len(samples)]
+        step = int(strays.argmax())
+        return _mean_place(samples[max(step + 1 - len(window), 0) : step + 1]) if strays[step] > 25 else None
+
     def _new_cloud(self, fit: model.Fit, samples: Array, step: int) -> Cloud:
         """Of the expected size, uphill of the gas left over around `step`."""
         near = slice(max(step - 2 * _POOLED_STEPS, 0), step + 1)
@@ -114,6 +129,32 @@ class Atlas:
         spread = np.array([1.5, 3 * scale_m, 3 * scale_m, 0.8, drift_mps, drift_mps, 1.2])
         return Cloud(float(rows[-1, TIME]), prior.copy(), prior, spread, np.diag(spread**2))
 
+    def _restart(self, fit: model.Fit, samples: Array) -> model.Fit:
+        """Fit doubtful clouds afresh, at first to their own readings alone, and keep the better answer.
+
+        A faint trace on an earlier pass fits a cloud on either side of the track, and a cloud that was
+        fitted before its neighbour was known has bent its drift to explain both.
+        """
+        now_s = (len(samples) - 1) * STEP_S
+        young_s = _YOUNG_S * self._site.scale_m / (6 * self._site.move_m)
+        doubtful = [one for one in self.clouds if now_s - one.since_s < young_s or one.is_implausible]
+        if not doubtful:
+            return fit
+        first = max(round(min(one.since_s for one in doubtful) / STEP_S) - 2 * _SETTLING_STEPS, 0)
+        fresh = {one: one.at_rest(samples[first:]) for one in doubtful}
+        others = [copy(one) for one in self.clouds if one not in fresh]
+        self._fit([*fresh.values(), *others], self._sensors.copy(), samples[first:], 8)
+        tried, sensors = [fresh.get(one) or copy(one) for one in self.clouds], self._sensors.copy()
+        again = self._fit(tried, sensors, samples, 10)
+        return self._adopt(self.clouds, tried, sensors, again) if again.cost < fit.cost - 1 else fit
+
+    def _adopt(self, clouds: list[Cloud], refitted: list[Cloud], sensors: Array, fit: model.Fit) -> model.Fit:
+        """Clouds keep their identity, by which visits and layers know them."""
+        for cloud, new in zip(clouds, refitted, strict=True):
+            cloud.values, cloud.covariance = new.values, new.covariance
+        self.clouds, self._sensors = clouds, sensors
+        return fit
+
     def _prune(self, fit: model.Fit, samples: Array) -> model.Fit:
         """Drop a doubtful cloud if the rest explain the readings as well, so that none counts twice."""
         now_s = (len(samples) - 1) * STEP_S
@@ -124,11 +165,7 @@ class Atlas:
                 refitted, sensors = list(map(copy, others)), self._sensors.copy()
                 without = self._fit(refitted, sensors, samples, 15 if cloud in crowded else 2)
                 if without.cost < fit.cost + 25 and self._misfit(without, samples)[0] < 1:
-                    self.clouds = others
-                    for one, new in zip(others, refitted, strict=True):
-                        one.values, one.covariance = new.values, new.covariance
-                    self._sensors = sensors
-                    return without
+                    return self._adopt(others, refitted, sensors, without)
         return fit
 
 

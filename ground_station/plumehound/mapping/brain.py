@@ -17,8 +17,9 @@ class MapperBrain(Mapper):
         sources = [
             Source(
                 one.x_m, one.y_m, one.radius95_m,
-                f"Cloud {number} (peak {one.peak:.3g}, drift {math.hypot(*one.drift_mps):.2g} m/s, "
-                f"diffusion {one.diffusion_m2ps:.2g} m²/s{', overlapping' if one.overlapping else ''})",
+                f"Cloud {number}",
+                f"peak {one.peak:.3g}, drift {math.hypot(*one.drift_mps):.2g} m/s, "
+                f"diffusion {one.diffusion_m2ps:.2g} m²/s{', overlapping' if one.overlapping else ''}",
             )
             for number, one in enumerate(findings.sources, 1)
         ]  # fmt: skip

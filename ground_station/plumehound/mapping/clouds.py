@@ -6,7 +6,7 @@ A cloud is the advection-diffusion equation's solution in open air. With s = s0 
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -52,6 +52,21 @@ class Cloud:
     def at(self, places: Array, time_s: float) -> Array:
         squares = ((places - self.centre(time_s)) ** 2).sum(axis=-1)
         return self.peak(time_s) * np.exp(squares / (-2 * self.deviation_m(time_s) ** 2))
+
+    def at_rest(self, samples: Array) -> "Cloud":
+        """A copy with no drift and the usual diffusion, at the place where the robots came nearest to it."""
+        times_s, places = samples[..., TIME].ravel(), samples[..., X : Y + 1].reshape(-1, 2)
+        gaps = places - self.values[CENTRE] - np.outer(times_s - self.since_s, self.values[DRIFT])
+        time_s = float(times_s[np.nanargmin((gaps**2).sum(axis=1))])
+        values = self.prior.copy()
+        values[CENTRE], values[LOG_PEAK] = self.centre(time_s), math.log(self.peak(time_s))
+        return replace(self, values=values)
+
+    @property
+    def is_implausible(self) -> bool:
+        """Whether its drift or diffusion is far beyond what a formation could follow."""
+        strays = ((self.values - self.prior) / self.spread)[DRIFT_EAST:]
+        return math.hypot(strays[0], strays[1]) > 2.5 or strays[2] > 2.0
 
     def centre_error_m(self, time_s: float) -> float:
         """The root mean square error of `centre`."""

@@ -10,15 +10,14 @@ from plumehound.mapping.site import Site
 
 _CELLS_PER_RADIUS = 3.2
 _USUAL_REACH, _REACH_SPREAD = 1.3, 0.13  # of the least radius at which a cloud is smelled
+_FIRST_SIZE = 1.15  # radii
 _NEW_SIZE_WEIGHT = 0.2
 _WORST_MISSED = 0.35
 _WANDERING = 0.3  # variance that an unseen cloud's place gains in a step, in moves squared
 _MAX_CLUSTERS = 24  # beyond that, only the nearest cells are partitioned
 _BEAM, _DEPTH = 40, 7
-_PATIENCE = 1.0
-_REST = 0.6
-_EDGE = 1.2
-_EXTRA = 1.0
+_REST = 0.5  # what remains after a plan's last stop is worth this share
+_EDGE = 1.5  # radii from the fence within which cells are worth less
 
 
 class Explorer:
@@ -37,7 +36,7 @@ class Explorer:
         ) * self._cell_m
         self._worth = np.clip(depth_m[self._inside] / (_EDGE * self._radius_m), 0.1, 1).astype(F32) ** 2
         self._given_up = 0.0
-        self._area_m2, self.cloud_size_m2 = site.area_m2, math.pi * self._radius_m**2
+        self._area_m2, self.cloud_size_m2 = site.area_m2, math.pi * (_FIRST_SIZE * self._radius_m) ** 2
         self.clusters = self._cluster_count()
         self._target: Array | None = None
         self._own = np.zeros(0, int)  # the cells of the target's cluster
@@ -75,7 +74,7 @@ class Explorer:
         return self._target
 
     def _cluster_count(self) -> int:
-        return max(2, round(_EXTRA * self._area_m2 / self.cloud_size_m2))
+        return max(2, round(self._area_m2 / self.cloud_size_m2))
 
     def _blur(self) -> None:
         """Clouds that nobody has smelled drift into places that were clean."""
@@ -95,9 +94,7 @@ class Explorer:
             chosen = chosen[nearest[: len(self._cells) * _MAX_CLUSTERS // self.clusters]]
         cells, radius_m = self._cells[chosen], self._radius_m
         centroids, labels = k_means(cells, weights[chosen], min(self.clusters, _MAX_CLUSTERS), self._rng)
-        patience_m = (
-            _PATIENCE * min(self._area_m2, _MAX_CLUSTERS * self.cloud_size_m2) / (2 * _USUAL_REACH * radius_m)
-        )
+        patience_m = min(self._area_m2, _MAX_CLUSTERS * self.cloud_size_m2) / (2 * _USUAL_REACH * radius_m)
         first = _best_first_stop(
             np.vstack([centroids, centre]), cells, self._missed[chosen], self._worth[chosen],
             _USUAL_REACH * radius_m, _REACH_SPREAD * radius_m, patience_m,

@@ -38,6 +38,7 @@ class Findings:
     status: Status
     mode: str  # exploring, climbing, stationary, revisiting, done or halted
     explored: float  # share of the area
+    faintest: float | None  # the lowest peak that would be listed, once the noise is known
     sources: list[Source]
     warnings: list[str]
 
@@ -46,7 +47,7 @@ class Findings:
         count = f"{len(self.sources) or 'no'} source{'' if len(self.sources) == 1 else 's'}"
         if self.status == "uncertain":
             return f"Uncertain ({self.mode}): {count} so far, {self.explored:.0%} explored."
-        return f"Mapped: {count}."
+        return f"Mapped: {count} with a peak above {self.faintest:.2g}."
 
     def __str__(self) -> str:
         listed = [f"  {number}. {source}" for number, source in enumerate(self.sources, 1)]

@@ -92,6 +92,17 @@ class Mapper:
             "irregular cloud; their number, drift and diffusion are unreliable."
             for a, b in pairs
         ]
+        if atlas.unexplained_at is not None and pilot.mode not in ("climbing", "stationary"):
+            doubts.append(
+                f"The gas near {_place(atlas.unexplained_at)} fits no single drifting cloud; clouds may "
+                "overlap there, or a sensor or position may be wrong."
+            )
+        doubts += [
+            f"The cloud near {_place(one.centre(now_s))} moves or spreads too fast to be followed, or clouds "
+            "overlap there."
+            for one in traced
+            if one.is_implausible
+        ]
         halted = self._halted()
         if halted or pilot.explorer.is_done:
             doubts += [
@@ -99,8 +110,6 @@ class Mapper:
                 for one in clouds
                 if one not in traced
             ]
-            if atlas.unexplained_at is not None:
-                doubts.append(f"The gas near {_place(atlas.unexplained_at)} fits no drifting cloud.")
             if pilot.explorer.explored < _EXPLORED:
                 doubts.append(f"{1 - pilot.explorer.explored:.0%} of the area was not explored.")
         names, is_out = list(self._indices), self._formation.losses
@@ -108,11 +117,13 @@ class Mapper:
             f"{names[robot]} {'is' if robot in is_out else 'was'} out of the formation: {why}."
             for robot, why in self._was_lost.items()
         ]
-        sure = (pilot.mode == "done" or (halted and pilot.explorer.is_done)) and not doubts
+        is_over = pilot.mode == "done" or (halted and pilot.explorer.is_done)
+        sure = is_over and math.isfinite(atlas.threshold) and not doubts
         return Findings(
             ("found" if traced else "no_source") if sure else "uncertain",
             "halted" if halted else pilot.mode,
             pilot.explorer.explored,
+            _FAINTEST * atlas.threshold if math.isfinite(atlas.threshold) else None,
             [self._source(one, any(one in pair for pair in pairs)) for one in traced],
             [*losses, *([halted] if halted else []), *doubts],
         )
@@ -169,7 +180,7 @@ class Mapper:
             places, gas = latest[heard, X : Y + 1], atlas.air(before, latest)[heard]
             self._pilot.sense(places, gas, step * STEP_S)
             if step == steps - 1 and len(places) >= MIN_FORMATION:
-                self._reconstruction.measure(places, gas, atlas.threshold)
+                self._reconstruction.measure(places, gas, atlas.air_threshold)
         self._absorbed = steps
 
 

@@ -31,7 +31,7 @@ class Site:
             )
         self.scale_m = self.cloud_radius_m / 2.7  # a cloud's expected deviation
         least_m = 0.7 * mission.spacing_m / math.sin(math.pi / len(robots))
-        self.formation_radius_m = self.table.formation_radius_m or max(self.cloud_radius_m / 3.2, least_m)
+        self.formation_radius_m = self.table.formation_radius_m or max(self.cloud_radius_m * 7 / 16, least_m)
         if self.formation_radius_m < least_m:
             raise InputError(
                 f"mapping.formation_radius_m: robots would come too near each other; use at least "

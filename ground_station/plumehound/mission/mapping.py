@@ -14,5 +14,5 @@ class Mapping(Table):
     cloud_radius_m: Annotated[Number, Field(ge=1, le=5000)] | None = None
     formation_radius_m: Annotated[Positive, Field(le=1000)] | None = None
     threshold: Positive | None = None
-    dwell_s: Annotated[Number, Field(ge=3, le=600)] = 8.0
+    dwell_s: Annotated[Number, Field(ge=3, le=600)] = 5.0
     duration_s: Annotated[Number, Field(ge=10, le=7200)] = 3600.0

@@ -125,6 +125,7 @@ def overlay_state(overlay: Overlay) -> State:
                 "y_m": float(one.y_m),
                 "radius_m": float(one.radius_m),
                 "label": one.label,
+                "details": one.details,
             }
             for one in overlay.sources
         ],

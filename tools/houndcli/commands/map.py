@@ -48,9 +48,10 @@ def map_clouds(
     out.mkdir(parents=True, exist_ok=True)
     progress("Mapping (the first time, this compiles for a while)...")
     frames: list[Frame] = []
-    every = max((steps or usual_steps(mission)) // _FRAMES, 1)
+    usual = usual_steps(mission)
+    every = max((steps or usual) // _FRAMES, 1)
     outcome = run_episode(
-        mapper, seeded_clouds(mission, seed, sources), seed, steps,
+        mapper, seeded_clouds(mission, seed, sources, usual), seed, steps,
         lambda frame: frames.append(frame) if round(frame.time_s) % every == 0 else None,
     )  # fmt: skip
     names = (out / f"map-{number}.gif" for number in count(1))

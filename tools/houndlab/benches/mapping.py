@@ -2,6 +2,7 @@
 
 import math
 import time
+from dataclasses import replace
 
 import numpy as np
 
@@ -24,7 +25,8 @@ def run(options: Options) -> Report:
     _one_map(0, 4, (default,))  # compiles once, for all workers
     results = run_jobs(_one_map, [(seed,) for seed in seeds], options)
     runs = {name: [each[index] for each in results] for index, name in enumerate(METHODS)}
-    empty = run_jobs(_one_map, [(seed, 0, (default,)) for seed in seeds[: math.ceil(count / 5)]], options)
+    few = seeds[: math.ceil(count / 5)]
+    empty = run_jobs(_one_map, [(seed, 0, (default,)) for seed in few], options)
 
     scores = {name: _score(runs[name]) for name in METHODS}
     figures = scores[default] | {
@@ -32,6 +34,9 @@ def run(options: Options) -> Report:
         for name in METHODS[2:]
     }
     figures["empty_with_sources"] = float(np.mean([bool(run[0][0].findings.sources) for run in empty]))
+    figures["overlaps_reported"] = float(
+        np.mean(run_jobs(_reports_overlap, [(seed,) for seed in few], options))
+    )
     figures |= _local_estimates(runs[default])
     for name in METHODS:
         figures |= {f"{name}_{key}": scores[name][key] for key in ("all_sources_found", "mapping_error")}
@@ -64,6 +69,16 @@ def _one_map(seed: int, sources: int | None = None, methods: tuple[str, ...] = M
     return runs
 
 
+def _reports_overlap(seed: int) -> bool:
+    """Two clouds that start 1 to 3 deviations apart and drift together."""
+    mission, rng = paper_mission(), np.random.default_rng([seed, 9])
+    (first,) = seeded_clouds(mission, seed, 1)
+    gap_m, bearing = rng.uniform(1, 3) * first.deviation_m, math.atan2(50 - first.y_m, 50 - first.x_m)
+    x_m, y_m = first.x_m + gap_m * math.cos(bearing), first.y_m + gap_m * math.sin(bearing)
+    second = replace(first, x_m=x_m, y_m=y_m, peak=rng.uniform(0.5, 1.5))
+    return "overlap" in " ".join(run_episode(Mapper(mission, seed), (first, second), seed).findings.warnings)
+
+
 def _median(values: list[float]) -> float:
     return statistics.quantile(values, 0.5).value
 
@@ -80,6 +95,7 @@ def _score(runs: list[Run]) -> dict[str, float]:
     return {
         "all_sources_found": float(np.mean([one.all_found for one in outcomes])),
         "extra_sources": sum(len(one.findings.sources) for one in outcomes) - len(matches),
+        "warned": float(np.mean([bool(one.findings.warnings) for one in outcomes])),
         "mapping_error": float(np.mean([one.errors for one in outcomes])),
         "final_error": float(np.mean([one.errors[-1] for one in outcomes])),
         "diffusion_error": _median(

@@ -10,12 +10,12 @@ from plumehound.kernels import Array
 from plumehound.mapping.climbing import MOVES, policy_state
 from plumehound.mapping.cooperative import CooperativeFilter
 
-_RADIUS = 5
+_RADIUS = 7
 _ROBOTS = _RADIUS * np.array([(1.0, 0.0), (0.0, 1.0), (-1.0, 0.0), (0.0, -1.0)])
 _SPAN = range(-_RADIUS, _RADIUS + 1)
 _VIEW_SCOPE = [(x, y) for x in _SPAN for y in _SPAN if abs(x) + abs(y) <= _RADIUS]
 _SAMPLED = np.vstack([_ROBOTS, _VIEW_SCOPE])
-_SCALE, _NOISE, _THRESHOLD = 6.0, 0.01, 0.014
+_SCALE, _NOISE, _THRESHOLD = 6.0, 0.01, 0.012
 _STEPS = 40
 
 

@@ -25,7 +25,7 @@ _LONGEST = 7200
 def paper_mission(**mapping: object) -> Mission:
     """100 x 100 cells of 1 m, one cell a step, and sensors without lag, from near (90, 10)."""
     sensor = {"kind": "pid", "rise_s": 0.001, "recovery_s": 0.001}
-    starts = [(95.5, 10.5), (90.5, 15.5), (85.5, 10.5), (90.5, 5.5)]
+    starts = [(97.5, 10.5), (90.5, 17.5), (83.5, 10.5), (90.5, 3.5)]
     return parse_mission(
         {
             "area": {"polygon_m": [[0, 0], [100, 0], [100, 100], [0, 100]]},
@@ -38,17 +38,17 @@ def paper_mission(**mapping: object) -> Mission:
 
 
 def usual_steps(mission: Mission) -> int:
-    """The time to cross the area three times."""
+    """About how long a whole map takes."""
     site = Site(mission)
-    return round(3 * math.sqrt(site.area_m2) / site.move_m)
+    return round(7 * math.sqrt(site.area_m2) / site.move_m)
 
 
-def seeded_clouds(mission: Mission, seed: int, count: int | None = None) -> tuple[Cloud, ...]:
-    """By default one to four, in turn."""
+def seeded_clouds(
+    mission: Mission, seed: int, count: int | None = None, steps: int = STEPS
+) -> tuple[Cloud, ...]:
+    """By default one to four, in turn. They stay apart and over the area for `steps`."""
     count = 1 + seed % 4 if count is None else count
-    return draw_clouds(
-        mission.area.bounds_m, count, usual_steps(mission) * STEP_S, np.random.default_rng([seed, 6])
-    )
+    return draw_clouds(mission.area.bounds_m, count, steps * STEP_S, np.random.default_rng([seed, 6]))
 
 
 @dataclass(frozen=True)

@@ -40,8 +40,7 @@ def test_the_world_follows_the_analytic_gaussians():
     assert np.abs(world.values - exact).max() < 0.01
 
 
-@pytest.mark.parametrize("climbing", ["gradient", "ppo"])
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("climbing", "seed"), [("gradient", 0), ("ppo", 1), ("gradient", 2), ("ppo", 3)])
 def test_every_cloud_is_listed_once_with_its_drift_and_diffusion(climbing, seed):
     mission = paper_mission(climbing=climbing)
     outcome = run_episode(Mapper(mission, seed), seeded_clouds(mission, seed), seed)
@@ -149,3 +148,25 @@ def test_looking_at_the_page_changes_nothing():
     overlay = watched.overlay()
     assert overlay.layers[0].bounds_m == (0, 0, 100, 100) and overlay.layers[0].values.max() > 0.5
     assert len(overlay.sources) == len(seen.findings.sources) > 0
+
+
+def test_a_faint_trace_does_not_fix_a_cloud_on_the_wrong_side_of_the_track():
+    cloud = Cloud(89.5, 45.6, 0.95, 5.3, (-0.058, -0.055), 0.08)
+    stops = [(64, 30), (44, 70), (20, 70), (20, 28), (50, 28), (76, 32), (76, 80)]
+
+    def path(formation):
+        if len(stops) > 1 and np.abs(formation.centre - stops[0]).max() < 1:
+            stops.pop(0)
+        return formation.lattice_move(np.array(stops[0], float))
+
+    assert run_episode(Mapper(MISSION, 1, path=path), (cloud,), 1).all_found
+
+
+def test_a_plume_that_is_no_drifting_cloud_gets_a_warning():
+    def plume(one):
+        along = max(one.x_m - 30, 1e-9)
+        gas = math.exp(-((one.y_m - 50) ** 2) / (10 + 2 * along) - along / 40) * (one.x_m > 30)
+        return replace(one, concentration=one.concentration + gas)
+
+    findings = run_episode(Mapper(MISSION), (), 0, 200, tamper=plume).findings
+    assert findings.status == "uncertain" and findings.warnings

@@ -79,6 +79,6 @@ function drawTrace(canvas, levels, colour) {
 export function showLists({ events, sources }) {
   fill($("events"), "li", events.map(({ utc_s, robot, text, kind }) =>
     [`${utc(utc_s)} ${robot && `${robot}: `}${text}`, kind]).reverse());
-  fill($("sources"), "li", sources.map(({ label, x_m, y_m, radius_m }) =>
-    [`${label}: x = ${x_m.toFixed(1)} m, y = ${y_m.toFixed(1)} m, radius ${radius_m.toFixed(1)} m`]));
+  fill($("sources"), "li", sources.map(({ label, details, x_m, y_m, radius_m }) =>
+    [`${label}: x = ${x_m.toFixed(1)} m, y = ${y_m.toFixed(1)} m, radius ${radius_m.toFixed(1)} m${details ? `; ${details}` : ""}`]));
 }

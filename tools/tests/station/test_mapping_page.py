@@ -1,0 +1,48 @@
+"""A mapping mission with MicroPython robots: what the page shows, and what its log replays to."""
+
+import threading
+from functools import partial
+from types import SimpleNamespace
+
+from playwright.sync_api import expect
+
+from houndlab.hil.boards import piped_board
+from houndlab.hil.rig import Rig, Setup
+from houndlab.hil.scenarios import CASES
+from plumehound.recording.entries import Header
+from plumehound.recording.log import LogWriter
+from plumehound.recording.reader import LogReader
+from plumehound.recording.run import replay
+from plumehound.web.desk import Desk
+from plumehound.web.server import Page
+
+
+def test_the_page_shows_the_field_and_the_log_replays_exactly(micropython, page, tmp_path):
+    scenario, path = CASES["formation-mapping"].scenario(0), tmp_path / "mapping.mcap"
+    header = Header(mission=scenario.mission, seed=0, brain="mapping")
+    with LogWriter(path, header) as log, Rig(scenario, Setup(partial(piped_board, micropython)), log) as rig:
+        desk = Desk(rig.station, log)
+        rig.arm()
+        rig.run(32)  # a wait before the start is forgotten, in the replay too
+        rig.station.start()
+        rig.run(45)
+        desk.close(rig.now_s)
+        state, done = desk.state(rig.now_s), threading.Event()
+
+    def serve():
+        while not done.is_set():
+            server.serve(SimpleNamespace(state=lambda: state), 0.05)
+
+    with Page() as server:
+        thread = threading.Thread(target=serve)
+        thread.start()
+        try:
+            page.goto(server.url)
+            expect(page.locator("#sources li")).to_contain_text(["drift 0.0"])
+            expect(page.locator("#answer")).to_contain_text("so far")
+            expect(page.locator("#layer")).to_have_value("field")
+        finally:
+            done.set()
+            thread.join()
+    again = replay(LogReader(path))
+    assert again.is_exact and again.overlay.sources == rig.station.search.overlay().sources
