@@ -11,7 +11,7 @@ from plumehound.belief import sampler
 from plumehound.belief.particles import Cloud, normalise, summarise
 from plumehound.kernels import Array, kernel
 
-PARTICLES = 512
+PARTICLES = 448
 # Each row already carries a weight for how much it repeats the one before. This is on top, for what
 # the robots' errors share; samples close to the estimate lean least on the model and get some of it back.
 _TRUST = 0.62

@@ -33,18 +33,26 @@ class Endgame:
         self._settled_at, self._settled_s = (math.inf, math.inf), 0.0
         self._wants_probe = False
         self.declared: Estimate | None = None
+        inspect(np.zeros((0, ev.ROW_SIZE), np.float32), 0.0, 0.0, 0.0)  # compiles now, not beside the source
 
     def review(self) -> None:
         """Call after each change of the belief. A declaration stands until the belief rules it out."""
-        timeline, belief = self._context.timeline, self._belief
-        confirm_radius_m, robots = self._context.mission.confirm_radius_m, len(timeline.robots)
-        x_m, y_m, radius_m = belief.region
-        wind_mps = math.hypot(*timeline.wind(5))
-        in_a_lull = wind_mps < _LULL * math.hypot(*timeline.wind(90)) - 0.05  # when gas pools anywhere
-        if in_a_lull or math.dist(self._settled_at, (x_m, y_m)) > 0.5 * confirm_radius_m:
-            self._settled_at, self._settled_s = (x_m, y_m), timeline.now_s
+        timeline, confirm_radius_m = self._context.timeline, self._context.mission.confirm_radius_m
+        x_m, y_m, radius_m = self._belief.region
         if self.declared and math.dist((self.declared.x_m, self.declared.y_m), (x_m, y_m)) > 2 * radius_m:
             self.declared = None
+        if math.dist(self._settled_at, (x_m, y_m)) > 0.5 * confirm_radius_m:
+            self._settled_at, self._settled_s = (x_m, y_m), timeline.now_s
+        self._wants_probe = False
+        if radius_m < max(_PROBE_FROM_M, 1.2 * confirm_radius_m):
+            self._review_closely(x_m, y_m, radius_m)
+
+    def _review_closely(self, x_m: float, y_m: float, radius_m: float) -> None:
+        timeline, belief = self._context.timeline, self._belief
+        confirm_radius_m, robots = self._context.mission.confirm_radius_m, len(timeline.robots)
+        wind_mps = math.hypot(*timeline.wind(5))
+        if wind_mps < _LULL * math.hypot(*timeline.wind(90)) - 0.05:  # in a lull, gas pools anywhere
+            self._settled_s = timeline.now_s
         x, y = (x_m, y_m) - belief.origin
         nearest_m, gas, cleaner = inspect(belief.rows[-_LOOK_BACK_S * robots :], x, y, belief.log_gain())
         settled_for_s = timeline.now_s - self._settled_s
@@ -57,7 +65,7 @@ class Endgame:
         is_cleaner = cleaner > _CLEANER_NATS * roughness**1.5
         # A lone robot has to see the gas first, and then take turns between the two sides.
         its_turn = radius_m < 1.2 * confirm_radius_m and gas > _CLEAR_GAS and settled_for_s % 12 < 6
-        in_a_team = radius_m < _PROBE_FROM_M and timeline.heard_within(10).sum() > 1
+        in_a_team = timeline.heard_within(10).sum() > 1
         self._wants_probe = not is_cleaner and (its_turn or in_a_team)
         if radius_m > _MARGIN * confirm_radius_m or nearest_m > VISIT_M - ev.PEAK_M or gas <= _CLEAR_GAS:
             return

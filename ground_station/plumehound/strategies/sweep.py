@@ -12,7 +12,7 @@ from plumehound.strategies.base import Context
 
 _HEADINGS = 16
 _LENGTHS = (0.12, 0.3, 0.7)  # of the site's size
-_DRAWS = 256
+_DRAWS = 192
 _REPLAN_S = 2.5
 _LOYALTY = 0.3  # a robot keeps its target unless another is this much better
 _BLOCKED = 0.3  # what is left of a line's worth if the robot has to go around something
