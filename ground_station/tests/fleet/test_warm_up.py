@@ -4,7 +4,9 @@ import sys
 import pytest
 
 SCRIPT = """
-import gc, sys
+import gc, pathlib, sys
+from houndlab.load.crowd import crowd_scenario
+from houndlab.load.long_run import long_run
 from houndlab.scenarios import demo_scenario
 from houndlab.simulate import simulate
 from plumehound.fleet.warm_up import warm_up
@@ -18,11 +20,13 @@ scenario = demo_scenario(3).with_mission(strategy=sys.argv[1])
 warm_up(scenario.mission, print)
 before = loaded()
 simulate(scenario)
+crowd = crowd_scenario(3, 5, 61, 3).with_mission(strategy=sys.argv[1], failsafes={"link_loss": "search"})
+long_run(crowd, pathlib.Path(sys.argv[2], "run.mcap"))  # the station's own calls, the page's included
 assert before and loaded() == before, loaded() - before
 """
 
 
 @pytest.mark.parametrize("strategy", ["auto", "cgr", "surge_cast", "lawnmower"])
-def test_a_whole_search_needs_no_kernel_that_the_warm_up_left_out(strategy):
-    done = subprocess.run([sys.executable, "-c", SCRIPT, strategy], capture_output=True, text=True)
+def test_a_whole_search_needs_no_kernel_that_the_warm_up_left_out(strategy, tmp_path):
+    done = subprocess.run([sys.executable, "-c", SCRIPT, strategy, tmp_path], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

@@ -16,7 +16,7 @@ from plumehound.fleet.warm_up import warm_up
 from plumehound.mission.schema import MAX_ROBOTS
 
 _MAIN_S, _RUNG_S = 40, 12
-_RUNGS = 25, 50, 100, 150, MAX_ROBOTS
+_RUNGS = 5, 10, 25, 50, 100, 150, MAX_ROBOTS
 _P99_MS = 100
 _TEAMS = 10, 50
 
