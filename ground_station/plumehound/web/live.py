@@ -32,6 +32,7 @@ from plumehound.web.site import field_mission, load_backdrop, save_area
 
 _POLL_S = 0.01
 _LAST_STOP_S = 2.0
+_EMBEDDED_READINGS_PER_S = 100
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,8 @@ class LiveStation:
             address = options.broker or stack.enter_context(
                 embedded_broker(link.port, link.host or LOOPBACK, password)
             )
+            if not options.broker and len(mission.robots) * link.reading_hz > _EMBEDDED_READINGS_PER_S:
+                self._progress("This fleet may overload the embedded broker; use Mosquitto and --broker.")
             warm_up(mission, self._progress)
             self.links = stack.enter_context(Links(mission, address, password, tls=options.tls))
             crashed = None if options.is_new else unfinished_log(options.folder, mission, brain_name(mission))

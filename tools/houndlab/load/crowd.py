@@ -18,17 +18,26 @@ from houndsim.world import World
 from plumehound.fleet.provision import site_digest
 
 _RESEND_MS = 1000
+_COMPOUND_M = (3, 13), (17, 13), (17, 27), (3, 27)
 
 
 def crowd_scenario(robots: int, reading_hz: int, duration_s: float, seed: int) -> Scenario:
-    """The demo's yard and leak. No answer is ever good enough, so the station never stops working."""
+    """The demo's yard. Its leak is fenced off and cannot be confirmed, so the station never stops working."""
     drawn = demo_scenario(seed)
     robot = drawn.mission.robots["r1"].model_dump()
     starts = [(57 - 2.5 * (i // 15), 20 + 2.5 * ((i + 7) % 15 - 7)) for i in range(robots)]
     team = {f"r{i}": robot | {"start_m": start} for i, start in enumerate(starts, 1)}
-    scene = replace(drawn.scene, duration_s=duration_s, instruments=drawn.scene.instruments[:1] * robots)
+    scene = replace(
+        drawn.scene,
+        release=replace(drawn.scene.release, x_m=10.0, y_m=20.0),
+        duration_s=duration_s,
+        instruments=drawn.scene.instruments[:1] * robots,
+    )
     return replace(drawn, scene=scene, reading_hz=reading_hz).with_mission(
-        robots=team, confirm_radius_m=1e-4, link={"reading_hz": reading_hz}
+        robots=team,
+        area=drawn.mission.area.model_dump() | {"keep_outs_m": [_COMPOUND_M]},
+        confirm_radius_m=1.0,
+        link={"reading_hz": reading_hz},
     )
 
 
