@@ -40,6 +40,7 @@ class Explorer:
         self.clusters = self._cluster_count()
         self._target: Array | None = None
         self._own = np.zeros(0, int)  # the cells of the target's cluster
+        self._own_missed = 0.0
         self._planned = self._steps = 0
 
     @property
@@ -62,9 +63,11 @@ class Explorer:
         self.clusters, self._target = min(self.clusters, self._cluster_count()), None
 
     def give_up(self) -> None:
-        """The formation can get no nearer to the target, and what is left of its cluster stays unknown."""
-        self._given_up += float(self._missed[self._own].sum())
-        self._missed[self._own], self._target = 0, None
+        """The target is as near as it gets. If the drive gained little, its cluster stays unknown."""
+        left, self._target = float(self._missed[self._own].sum()), None
+        if left > 0.8 * self._own_missed:
+            self._given_up += left
+            self._missed[self._own] = 0
 
     def target(self, centre: Array) -> Array:
         self._steps += 1
@@ -100,6 +103,7 @@ class Explorer:
             _USUAL_REACH * radius_m, _REACH_SPREAD * radius_m, patience_m,
         )  # fmt: skip
         self._own = chosen[labels == first]
+        self._own_missed = float(self._missed[self._own].sum())
         return centroids[first]
 
 

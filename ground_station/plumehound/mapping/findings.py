@@ -47,7 +47,7 @@ class Findings:
         count = f"{len(self.sources) or 'no'} source{'' if len(self.sources) == 1 else 's'}"
         if self.status == "uncertain":
             return f"Uncertain ({self.mode}): {count} so far, {self.explored:.0%} explored."
-        return f"Mapped: {count} with a peak above {self.faintest:.2g}."
+        return f"Mapped: {count} with a peak above {self.faintest:.2g}, {self.explored:.0%} explored."
 
     def __str__(self) -> str:
         listed = [f"  {number}. {source}" for number, source in enumerate(self.sources, 1)]
