@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from typer.testing import CliRunner
 
 from houndcli.main import build_app
-from houndlab.load.station_process import COMMAND
+from houndlab.command_timing import COMMAND
 from plumehound import InputError
 from plumehound.mission.calibration import load_history
 from plumehound.readings.geography import LocalFrame

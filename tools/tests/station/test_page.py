@@ -7,7 +7,8 @@ import subprocess
 
 from playwright.sync_api import expect
 
-from houndlab.load.station_process import COMMAND, StationProcess
+from houndlab.command_timing import COMMAND
+from houndlab.load.station_process import StationProcess
 from plumehound import load_mission
 
 MARKUP = '<img src=x onerror="throw 1"> valve <b>open</b>'
