@@ -32,8 +32,7 @@ _UNSEARCHED = 0.08
 
 
 def build(context: Context) -> Strategy:
-    mission = context.mission
-    if mission.plume and all(robot.sensor.kind == "hits" for robot in mission.robots.values()):
+    if all(robot.sensor.kind == "hits" for robot in context.mission.robots.values()):
         return KnownPlume(context)
     return Auto(context)
 

@@ -1,4 +1,4 @@
-"""`auto` where a study states the plume and the sensors count hits: exact inference, and no dawdling."""
+"""`auto` in studies, whose sensors count the hits of an isotropic plume: exact inference, and no dawdling."""
 
 import numpy as np
 
