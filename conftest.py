@@ -1,6 +1,7 @@
 """Real parts for the tests: MicroPython, both brokers and the public data."""
 
 import os
+import signal
 import subprocess
 
 import pytest
@@ -10,6 +11,9 @@ from houndlab.benches import data_folder
 from houndlab.load.mosquitto import mosquitto_broker
 from houndlab.runtimes import find_program, firmware_runtime
 from plumehound.fleet.broker import LOOPBACK, embedded_broker
+
+# A shell ignores Ctrl-C in background jobs, and the commands that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60)
 settings.load_profile("seeded")
