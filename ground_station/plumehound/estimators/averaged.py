@@ -25,6 +25,8 @@ _TRUST = 0.6
 _LEAST_SPATIAL_TRUST = 0.12  # however smooth the residuals, a plume is only so many samplers wide
 _SUGGESTIVE, _DECISIVE = 2.0, 8.0  # log likelihood ratios
 _UNMISTAKABLE = 10.0  # noise floors
+_IN_GAS = 2.0  # as a VALUE
+_LEAST_CORRELATION = 0.35  # real releases give over 0.6, and readings shuffled in time under 0.25
 _MODEL_ERROR = 0.3  # of the log rate, beyond what the model's own coefficients span
 
 
@@ -35,6 +37,8 @@ def fit_averaged(readings: Readings, area_m: Box, settings: Settings) -> Fit:
     if evidence < _DECISIVE:
         spikes = np.count_nonzero(mp.expand(problem.rows[:, mp.VALUE]) > _UNMISTAKABLE)
         return Fit.anywhere("unexplained" if spikes >= 2 or evidence > _SUGGESTIVE else "none", area_m)
+    if problem.misses_the_gas(particles):
+        return Fit.anywhere("unexplained", area_m)
     x_m, y_m = np.median(particles[:2], axis=1) + problem.origin
     margin_m = min(x_m - area_m[0], y_m - area_m[1], area_m[2] - x_m, area_m[3] - y_m)
     if margin_m < 0.1 * diagonal(area_m):
@@ -73,7 +77,7 @@ class _Problem:
         # Runs of readings are kept together, since the trust comes from how neighbours agree.
         kept = (np.arange(len(rows)) // 20) % math.ceil(len(rows) / _MAX_ROWS) == 0
         self.rows, sensor = rows[kept], sensor[kept]
-        in_gas = np.bincount(sensor, self.rows[:, mp.VALUE] > 2)
+        in_gas = np.bincount(sensor, self.rows[:, mp.VALUE] > _IN_GAS)
         self.witnesses = max(np.count_nonzero(in_gas > 0.1 * in_gas.max()), 1)
         self._group, self._neighbour = _neighbours(self.rows, sensor)
         flux = np.quantile(mp.expand(self.rows[:, mp.VALUE]) / self.rows[:, mp.SLOWNESS], 0.99)
@@ -121,6 +125,13 @@ class _Problem:
         empty = np.zeros((len(particles), offsets.size), np.float32)
         empty[mp.RATE], empty[mp.OFFSET], empty[mp.QUIET] = -60, offsets.ravel(), noises.ravel()
         return self.score(particles) - float(mp.log_likelihood(empty, self._fitted).max())
+
+    def misses_the_gas(self, particles: Array) -> bool:
+        """A plume can beat plain noise by its scatter alone, without saying when or where the gas comes."""
+        value = self.rows[:, mp.VALUE]
+        if np.count_nonzero(value > _IN_GAS) < 2:
+            return False
+        return not np.corrcoef(self._expected(particles)[0], value)[0, 1] > _LEAST_CORRELATION
 
     def rates(self, particles: Array) -> tuple[float, float, float]:
         """The fit follows typical readings, but bursts carry much of the gas: rescale to the mean flux."""

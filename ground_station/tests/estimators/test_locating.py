@@ -80,9 +80,10 @@ def test_a_source_outside_the_area_is_not_placed_inside_it():
     assert "outside" in location.notes[0]
 
 
-def test_gas_that_ignores_the_wind_is_uncertain():
+@pytest.mark.parametrize("seed", range(6))
+def test_gas_that_ignores_the_wind_is_uncertain(seed):
     readings = fence_line()
-    np.random.default_rng(0).shuffle(readings.concentration.reshape(-1, len(RING)))
+    np.random.default_rng(seed).shuffle(readings.concentration.reshape(-1, len(RING)))
     assert locate(readings, Settings(AREA)).estimate.status == "uncertain"
 
 
