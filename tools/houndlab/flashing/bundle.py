@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import json
+import re
 import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -61,14 +62,29 @@ def needed_sources(entries: Iterable[str]) -> dict[str, Path]:
     return found
 
 
+def for_small_heap(text: str) -> str:
+    """Private integer constants and imports for type checkers, written so that mpy-cross leaves them out."""
+    text = re.sub(r"^(_[A-Z_]+) = ([\d_]+|0x\w+)(?=$|  #)", r"\1 = const(\2)", text, flags=re.MULTILINE)
+    return text.replace("TYPE_CHECKING = False\nif TYPE_CHECKING:", "if False:")
+
+
 def compile_modules(sources: dict[str, Path], arch: str) -> Files:
     files: Files = {}
     with tempfile.TemporaryDirectory() as folder:
-        output = Path(folder, "module.mpy")
+        plain, output = Path(folder, "module.py"), Path(folder, "module.mpy")
         for module, source in sorted(sources.items()):
             name = module.replace(".", "/") + "/__init__" * (source.name == "__init__.py")
-            # -O3 leaves out line numbers, which would take heap.
-            arguments = (f"-march={arch}", "-O3", "-s", f"{name}.py", "-o", str(output), str(source))
+            plain.write_text(for_small_heap(source.read_text(encoding="utf-8")), encoding="utf-8")
+            # Line numbers and paths would take heap, so -O3 and -s leave them out.
+            arguments = (
+                f"-march={arch}",
+                "-O3",
+                "-s",
+                module.rpartition(".")[2],
+                "-o",
+                str(output),
+                str(plain),
+            )
             process = mpy_cross.run(*arguments, stderr=subprocess.PIPE)
             complaint = process.communicate()[1]
             if process.returncode:
