@@ -1,4 +1,8 @@
-"""Sensirion SGP40 and SGP41, on raw ticks: the maker's index adapts to a plume and hides it."""
+"""Sensirion SGP40 and SGP41, on raw ticks: the maker's index adapts to a plume and hides it.
+
+The SGP41's NOx pixel is not used, so it is never conditioned: a reset or a Ctrl-C in the middle of that
+would leave it heating beyond the 10 s that damage it.
+"""
 
 import math
 
@@ -11,8 +15,6 @@ if TYPE_CHECKING:
 _ADDRESS = 0x59
 _SELF_TEST = b"\x28\x0e"
 _USUAL_AIR = b"\x80\x00\xa2\x66\x66\x93"  # 50% humidity and 25 °C, each with its CRC
-_CONDITION = b"\x26\x12" + _USUAL_AIR
-_CONDITIONING_MS = 8000  # more than 10 s damages an SGP41
 _PERIOD_MS = 1000
 
 
@@ -37,7 +39,7 @@ class Driver(GasSensor):
         self._is_41 = config["part"] == "sgp41"
         self._measure = (b"\x26\x19" if self._is_41 else b"\x26\x0f") + _USUAL_AIR
         self._running: bytes | None = None
-        self._tested_ms: int | None = None
+        self._passed = False
         self._due_ms = 350  # a command from before a reset may still be running
         self._started_ms = 0
 
@@ -49,11 +51,7 @@ class Driver(GasSensor):
             self._due_ms = self._started_ms + _PERIOD_MS
             self._finish(running, self._i2c.readfrom(_ADDRESS, 3), now_ms)
             return
-        command = self._measure
-        if self._tested_ms is None:
-            command = _SELF_TEST
-        elif self._is_41 and now_ms - self._tested_ms < _CONDITIONING_MS:
-            command = _CONDITION
+        command = self._measure if self._passed else _SELF_TEST
         self._started_ms, self._due_ms = now_ms, now_ms + (400 if command == _SELF_TEST else 100)
         self._i2c.writeto(_ADDRESS, command)
         self._running = command
@@ -63,11 +61,9 @@ class Driver(GasSensor):
         if crc8(reply[:2]) != reply[2]:
             self.fail("garbled")
         elif command == _SELF_TEST:
-            passed = word & 15 == 0 if self._is_41 else word == 0xD400
-            self._tested_ms = now_ms if passed else None
-            self.fail("cold" if passed else "failed self-test")
-        elif command == self._measure:
-            if 5000 < word < 55000:
-                self.measured(now_ms, word, math.exp((30000 - word) / 2000))
-            else:
-                self.fail("implausible")
+            self._passed = word & 15 == 0 if self._is_41 else word == 0xD400
+            self.fail("cold" if self._passed else "failed self-test")
+        elif 5000 < word < 55000:
+            self.measured(now_ms, word, math.exp((30000 - word) / 2000))
+        else:
+            self.fail("implausible")

@@ -53,7 +53,7 @@ class Calibrator:
             self.calibration = Calibration()  # the firmware ignores a damaged one too
         self._gas = self.calibration.gas.setdefault(self._gas_config["part"], {})
         session.transport.exec(_PROBE)
-        self._record(_SETTLE_S + 9 * (self._gas_config["part"] == "sgp41"))
+        self._record(_SETTLE_S)
 
     def live(self, seconds: float) -> Iterator[str]:
         for _ in range(math.ceil(seconds)):
