@@ -35,10 +35,13 @@ def test_the_demo_finds_the_leak_on_micropython_through_each_broker(broker, micr
 
 def test_ctrl_c_stops_every_process_without_a_traceback(tmp_path):
     with subprocess.Popen([*COMMAND, "--out", tmp_path], stderr=subprocess.PIPE, text=True) as demo:
-        assert any("joined" in line for line in demo.stderr)
-        robots = psutil.Process(demo.pid).children()
-        demo.send_signal(signal.SIGINT)
-        assert "Traceback" not in demo.stderr.read()
+        try:
+            assert any("joined" in line for line in demo.stderr)
+            robots = psutil.Process(demo.pid).children()
+            demo.send_signal(signal.SIGINT)
+            assert "Traceback" not in demo.communicate(timeout=60)[1]
+        finally:
+            demo.kill()
     assert len(robots) == 3
     assert demo.returncode == 130
     assert not any(robot.is_running() for robot in robots)

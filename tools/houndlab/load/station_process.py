@@ -1,11 +1,13 @@
 """The real `plumehound station` as a child process, driven through its page's HTTP interface."""
 
 import json
+import re
 import subprocess
 import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 from typing import Any, Self
 from urllib.request import ProxyHandler, build_opener
 
@@ -16,6 +18,8 @@ from plumehound.mission import Mission
 from plumehound.mission.secrets import Secrets, load_secrets, secrets_path
 from plumehound.mission.starter import write_secrets
 
+_START_S = 300  # a first start compiles
+_END_S = 30
 _open = build_opener(ProxyHandler({})).open
 
 
@@ -25,31 +29,43 @@ def write_field_files(mission: Mission, path: Path) -> Secrets:
     return load_secrets(path)
 
 
-class StationProcess:
-    """Its logs go beside the mission."""
+class PageProcess:
+    """A command that serves the page, at `url`. `said` gathers its standard error."""
 
-    def __init__(self, mission_path: Path, *options: str) -> None:
-        command = [*COMMAND, "station", mission_path]
-        command += ["--headless", "--json", "--out", mission_path.parent, *options]
-        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
-        assert self.process.stderr
+    def __init__(self, *words: str | Path) -> None:
+        self.process = subprocess.Popen(
+            [*COMMAND, *words, "--json"], stdin=DEVNULL, stdout=PIPE, stderr=PIPE, text=True
+        )
         self.said: list[str] = []
-        for line in self.process.stderr:
-            self.said.append(line)
-            if line.startswith("The page is at"):
-                self.url = line.split()[-1]
-                break
-        else:
-            self.process.communicate()
-            raise ChildProcessError("".join(self.said))
-        threading.Thread(target=self.said.extend, args=(self.process.stderr,), daemon=True).start()
+        self._listener = threading.Thread(target=self.said.extend, args=(self.process.stderr,), daemon=True)
+        self._listener.start()
+        deadline_s = time.monotonic() + _START_S
+        while not (found := re.search(r"The page is at (\S+)", "".join(self.said))):
+            if not self._listener.is_alive() or time.monotonic() > deadline_s:
+                self.__exit__()
+                raise ChildProcessError("".join(self.said))
+            time.sleep(0.05)
+        self.url = found[1]
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.process.kill()
-        self.process.wait()
+        self.process.wait(_END_S)
+
+    def interrupt(self) -> None:
+        """As with Ctrl-C."""
+        self.process.terminate()
+        self.process.wait(_END_S)
+        self._listener.join(_END_S)
+
+
+class StationProcess(PageProcess):
+    """Its logs go beside the mission."""
+
+    def __init__(self, mission_path: Path, *options: str) -> None:
+        super().__init__("station", mission_path, "--headless", "--out", mission_path.parent, *options)
 
     def get(self, path: str) -> bytes:
         with _open(self.url + path, timeout=10) as response:
@@ -79,9 +95,8 @@ class StationProcess:
         self.order("start")
 
     def quit(self) -> dict[str, Any]:
-        """As with Ctrl-C; the result is what the command prints."""
-        self.process.terminate()
-        self.process.wait(30)
+        """What the command prints when it is interrupted."""
+        self.interrupt()
         assert self.process.stdout
         if self.process.returncode:
             raise ChildProcessError("".join(self.said))

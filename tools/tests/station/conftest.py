@@ -56,12 +56,12 @@ def yard(micropython, mosquitto, tmp_path):
     def robots():
         with Rig(scenario, setup, MemoryLog(keeps=False)) as rig:
             rig.station_runs, done = False, threading.Event()
-            thread = threading.Thread(target=rig.run, args=(500, done.is_set))
+            thread = threading.Thread(target=rig.run, args=(500, done.is_set), daemon=True)
             thread.start()
             try:
                 yield rig
             finally:
                 done.set()
-                thread.join()
+                thread.join(60)
 
     return path, ("--broker", "{}:{}".format(*mosquitto)), robots

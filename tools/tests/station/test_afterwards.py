@@ -2,8 +2,6 @@
 
 import json
 import math
-import signal
-import subprocess
 from xml.etree import ElementTree
 
 import pytest
@@ -12,7 +10,7 @@ from playwright.sync_api import expect
 from typer.testing import CliRunner
 
 from houndcli.main import build_app
-from houndlab.command_timing import COMMAND
+from houndlab.load.station_process import PageProcess
 from plumehound import InputError
 from plumehound.mission.calibration import load_history
 from plumehound.readings.geography import LocalFrame
@@ -99,26 +97,23 @@ def test_bad_input_is_named(change, words, complaint, stored, tmp_path):
 
 
 def test_a_log_plays_in_the_page_with_pause_seek_and_speed(stored, page, tmp_path):
-    words = [*COMMAND, "replay", stored / "run.mcap", "--play", "--headless"]
-    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as player:
-        try:
-            page.goto(next(line for line in player.stderr if "The page is at" in line).split()[-1])
-            status, events = page.locator("#status"), page.locator("#events")
-            expect(status).to_contain_text("REPLAY · 0:00 of 1:11")
-            expect(page.locator("#stop")).to_be_hidden()
-            page.select_option("#speed", "60")
+    with PageProcess("replay", stored / "run.mcap", "--play", "--headless") as player:
+        page.goto(player.url)
+        status, events = page.locator("#status"), page.locator("#events")
+        expect(status).to_contain_text("REPLAY · 0:00 of 1:11")
+        expect(page.locator("#stop")).to_be_hidden()
+        page.select_option("#speed", "60")
+        page.click("#play")
+        expect(status).to_contain_text("1:11 of 1:11")
+        expect(events).to_contain_text("Source found")
+        page.locator("#seek").fill("45")
+        expect(status).to_contain_text("0:45 of")
+        expect(events).not_to_contain_text("Source found")
+        expect(events).to_contain_text(NOTE)
+        page.screenshot(path=tmp_path / "replay.png")
+        page.select_option("#speed", "0.5")
+        for label in "Pause", "Play":
             page.click("#play")
-            expect(status).to_contain_text("1:11 of 1:11")
-            expect(events).to_contain_text("Source found")
-            page.locator("#seek").fill("45")
-            expect(status).to_contain_text("0:45 of")
-            expect(events).not_to_contain_text("Source found")
-            expect(events).to_contain_text(NOTE)
-            page.screenshot(path=tmp_path / "replay.png")
-            page.select_option("#speed", "0.5")
-            for label in "Pause", "Play":
-                page.click("#play")
-                expect(page.locator("#play")).to_have_text(label)
-        finally:
-            player.send_signal(signal.SIGINT)
-        assert "Traceback" not in player.stderr.read()
+            expect(page.locator("#play")).to_have_text(label)
+        player.interrupt()
+    assert "Traceback" not in "".join(player.said)

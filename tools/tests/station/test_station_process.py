@@ -95,7 +95,7 @@ def test_the_page_needs_its_token_and_refuses_other_sites_and_bad_orders(tmp_pat
         url, note = urlsplit(station.url), json.dumps({"action": "note", "text": "hello"})
 
         def status(target, body=None, **headers):
-            connection = http.client.HTTPConnection(url.hostname, url.port)
+            connection = http.client.HTTPConnection(url.hostname, url.port, timeout=30)
             connection.request("POST" if body else "GET", target, body, headers)
             return connection.getresponse().status
 
@@ -127,7 +127,10 @@ def test_a_broker_is_joined_over_tls_only_if_its_certificate_is_trusted(mosquitt
         "subjectAltName=IP:127.0.0.1",
     ]
     subprocess.run(
-        ["openssl", *request, "-keyout", key, "-out", certificate], check=True, capture_output=True
+        ["openssl", *request, "-keyout", key, "-out", certificate],
+        check=True,
+        capture_output=True,
+        timeout=60,
     )
     # Started as root, Mosquitto would become another user, who cannot read the key.
     listener = "user root", f"listener {port} 127.0.0.1", f"certfile {certificate}", f"keyfile {key}"
