@@ -18,7 +18,7 @@ class Pilot:
     """`state` is holding, guided, alone or returning, and `reason` says why."""
 
     def __init__(self, limits: dict, site: Site, seeker: "Any") -> None:
-        self._limits, self._site, self._seeker = limits, site, seeker
+        self._limits, self._site, self.seeker = limits, site, seeker
         self._turns: list[tuple] = []  # home, then the corners of the way back to it
         self._last = self._waypoint = (0.0, 0.0)
         self._link_lost = False
@@ -26,7 +26,7 @@ class Pilot:
 
     def order(self, state: str, waypoint: tuple = (0.0, 0.0)) -> None:
         self.state, self.reason, self._waypoint = state, "", waypoint
-        if state == "alone" and not self._seeker:
+        if state == "alone" and not self.seeker:
             self.state, self.reason = "holding", "no on-board search"
 
     def set_home(self, here: tuple) -> None:
@@ -45,12 +45,12 @@ class Pilot:
         if self._limits["link_loss"] == "return":
             self._remember(here)
         if self.state == "alone":
-            if self._seeker.estimate()[0]:
+            if self.seeker.estimate()[0]:
                 self.state, self.reason = "holding", "source found"
             elif silent_ms > 1000 * self._limits["alone_s"]:
                 self.state, self.reason = "holding", "time limit"
             else:
-                return self._seeker.goal()
+                return self.seeker.goal()
         return self._waypoint if self.state == "guided" else None
 
     def _lose_link(self) -> None:

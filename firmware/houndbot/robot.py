@@ -116,6 +116,13 @@ class Robot:
         elif kind == messages.PLACE and not self.gate.armed:
             self.senses.pose.place(command["x_m"], command["y_m"], command["heading_deg"])
             self._status_due_ms = now_ms
+        elif kind == messages.AREA and not self.gate.armed and self._site.redraw(command):
+            self._status_due_ms = now_ms
+            try:
+                if self._seeker:
+                    self._seeker.set_site(self._site.shapes)
+            except MemoryError:  # the fence holds all the same; the status shows that this search is gone
+                self._seeker = self.pilot.seeker = None
         elif kind == messages.GOTO:
             self.pilot.order("guided", (command["x_m"], command["y_m"]))
         elif kind in (messages.HOLD, messages.ALONE):

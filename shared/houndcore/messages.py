@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 VERSION = 1
 MAX_BYTES = 512
 MAX_ROWS = 12
+MAX_CORNERS = 16
+AREA_BITS = 24  # the low bits of a site's digest; the rest stand for what only flashing changes
 
 READINGS = 1
 STATUS = 2
@@ -21,6 +23,7 @@ GOTO = 20
 ALONE = 21
 PLACE = 22
 BELIEF = 23
+AREA = 24
 
 SENSORS = ("gas", "wind", "gnss", "heading", "range", "battery")
 
@@ -37,6 +40,7 @@ _ROW = (tuple, False, (_COUNT, _METRES, _METRES, (float, False, -1e12, 1e12), (f
 _COMMAND = (
     ("boot", _COUNT), ("seq", _COUNT), ("expires_ms", _COUNT), ("ack_boot", _COUNT), ("ack_seq", _COUNT),
 )  # fmt: skip
+_CORNER = (tuple, False, (_COUNT, _METRES, _METRES))  # shape (0 is the fence), x_m, y_m
 _POINT = (("x_m", _METRES), ("y_m", _METRES))
 
 FIELDS = {
@@ -74,6 +78,13 @@ FIELDS = {
     ALONE: _COMMAND,
     PLACE: _COMMAND + _POINT + (("heading_deg", (float, False, 0, 360)),),
     BELIEF: _COMMAND + (("as_of_ms", _COUNT), ("summary", (list, False, 0, 48, (int, False, -32768, 65535)))),
+    AREA: _COMMAND
+    + (
+        ("site", _COUNT),
+        ("first", _COUNT),
+        ("total", _COUNT),
+        ("corners", (list, False, 1, MAX_CORNERS, _CORNER)),
+    ),
 }
 
 

@@ -24,14 +24,16 @@ _STALE_WIND_MS = const(60_000)
 class Sampler:
     """`count` samples have come. Number n starts at n % KEPT * STRIDE in `samples`, for KEPT samples."""
 
-    def __init__(self, config: dict, left_m: float, bottom_m: float) -> None:
+    def __init__(self, config: dict) -> None:
         self.samples = array("i", bytes(4 * STRIDE * KEPT))
         self.times_ms = [0] * KEPT
+        self._lag_s = None if config.get("counts_hits") else (config["rise_s"], config["recovery_s"])
+        self._detector = [0.0] * whiff.STATE_SIZE
+
+    def set_site(self, left_m: float, bottom_m: float) -> None:
+        self._left_m, self._bottom_m = left_m, bottom_m
         self.count = self.x = self.y = 0
         self.has_wind = False
-        self._lag_s = None if config.get("counts_hits") else (config["rise_s"], config["recovery_s"])
-        self._left_m, self._bottom_m = left_m, bottom_m
-        self._detector = [0.0] * whiff.STATE_SIZE
         self._sums = [0.0] * 7  # readings, x, y, value; wind readings, east, north
         self._last = None
         self._wind = (0.0, 0.0)

@@ -32,29 +32,32 @@ class Seeker:
     seed; and optionally margin_m and policy, the integers of a distilled table."""
 
     def __init__(self, config: dict) -> None:
-        polygon = config["polygon_m"]
-        self._left_m = left_m = min(corner[0] for corner in polygon)
-        self._bottom_m = bottom_m = min(corner[1] for corner in polygon)
-        rings = [
-            [(round(16 * (x - left_m)), round(16 * (y - bottom_m))) for x, y in ring]
-            for ring in [polygon] + list(config.get("keep_outs_m") or ())
-        ]
-        self._width = width = max(corner[0] for corner in rings[0]) + 1
-        self._height = height = max(corner[1] for corner in rings[0]) + 1
-        table = bytes(config.get("policy") or tables.POLICY)
+        self._table = bytes(config.get("policy") or tables.POLICY)
         self._particles = config.get("particles") or 256
-        if len(table) != TABLE_SIZE or not 64 <= self._particles <= 1024:
+        if len(self._table) != TABLE_SIZE or not 64 <= self._particles <= 1024:
             raise ValueError("the policy needs %d numbers, and particles must be 64 to 1024" % TABLE_SIZE)
         self._confirm = round(16 * config.get("confirm_radius_m", 2.0))
+        self._margin = round(16 * config.get("margin_m", 0.5)) + 4
         self._model = model = config.get("model") or tables.MODEL
-        self.sampler = Sampler(config, left_m, bottom_m)
-        self._route = Route(rings, round(16 * config.get("margin_m", 0.5)) + 4)
-        self.coverage = Coverage(self._route, width, height, model[_FADE])
-        self.trail = Trail(model, self._particles, config.get("seed", 0), width, height)
+        self.sampler = Sampler(config)
+        self.trail = Trail(model, self._particles, config.get("seed", 0))
         self._stride = max(8, round(16 * config["speed_mps"]))
-        self.policy = Policy(table, self._route, self._stride, max(width, height))
         # A slow robot's samples repeat each other, so it must stay sure for longer.
         self._steady = round(model[_STEADY] / min(max(config["speed_mps"], 0.5), 1.0) ** 2)
+        self.set_site([config["polygon_m"]] + list(config.get("keep_outs_m") or ()))
+
+    def set_site(self, shapes: list) -> None:
+        """Begin afresh within a fence and its keep-outs. The large arrays stay: no gap would fit new ones."""
+        self._left_m = left_m = min(corner[0] for corner in shapes[0])
+        self._bottom_m = bottom_m = min(corner[1] for corner in shapes[0])
+        rings = [[(round(16 * (x - left_m)), round(16 * (y - bottom_m))) for x, y in ring] for ring in shapes]
+        self._width = width = max(corner[0] for corner in rings[0]) + 1
+        self._height = height = max(corner[1] for corner in rings[0]) + 1
+        self.sampler.set_site(left_m, bottom_m)
+        self.trail.set_site(width, height)
+        self._route = Route(rings, self._margin)
+        self.coverage = Coverage(self._route, width, height, self._model[_FADE])
+        self.policy = Policy(self._table, self._route, self._stride, max(width, height))
         self.tracking = self.found = self._asked = False
         self.blanks = self._edge_doubt = self._done = self._noted = self._sure = self._unplaced = (
             self.threshold

@@ -279,7 +279,7 @@ class Trail:
     """After `sample`: the belief's centre `x`, `y`, its mean deviation `spread` and 95% `radius`; and from
     where the sample was, the plume's axis `miss` to the left of upwind, known to `doubt`."""
 
-    def __init__(self, model: array, count: int, seed: int, width: int, height: int) -> None:
+    def __init__(self, model: array, count: int, seed: int) -> None:
         self._model = model
         self.particles = array("h", range(_STRIDE * count))  # from bytes would need twice the heap
         self._winds = array("h", bytes(4 * _HISTORY))
@@ -288,7 +288,10 @@ class Trail:
         self._state = array("i", bytes(4 * _STATE_SIZE))
         self._state[_RANDOM] = (seed * 40503 + 12345) & 0x3FFFFFFF
         self._state[_END] = _STRIDE * count
-        self._count, self._width, self._height = count, width, height
+        self._count = count
+
+    def set_site(self, width: int, height: int) -> None:
+        model, self._width, self._height = self._model, width, height
         self.anchor_x = self.anchor_y = self.whiffs = self.peak = self.peak_x = self.peak_y = 0
         self.x = self.y = self.spread = self.radius = self.miss = self.doubt = 0
         diagonal = length(width, height) + _BIAS

@@ -10,6 +10,7 @@ _JUMP_STATUSES = 3
 @dataclass(slots=True)
 class BootLedger:
     offset_s: float | None = None  # station time minus robot time; None if no status was ever heard
+    site: int = 0  # the digest in its latest status
     status_seq: int = 0
     command_seq: int = 0
     received_through: int = 0  # every reading up to this one has arrived

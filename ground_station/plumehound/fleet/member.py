@@ -13,6 +13,7 @@ Message = dict[str, Any]
 _LIFETIME_MS = 1500
 _PATIENCE_S = 10.0  # an arm or a place that has not got through by then is given up
 _MAX_BOOTS = 100
+_ARRIVED_M = 0.25
 
 
 @dataclass(slots=True)
@@ -25,6 +26,7 @@ class Member:
     ledgers: dict[int, BootLedger] = field(default_factory=dict)
     ack_boot: int = 0
     order: str = "none"
+    told_after: Message | None = None  # the latest status when the order was given
     target_m: Point | None = None
     waypoint_m: Point | None = None
     stop_seq: int | None = None  # of the first STOP sent to this boot
@@ -32,6 +34,7 @@ class Member:
     request_until_s: float = math.inf
     due_s: float = -math.inf
     seeded_s: float = -math.inf
+    area_pieces: int = 0  # sent so far
 
     @property
     def is_armed(self) -> bool:
@@ -44,6 +47,10 @@ class Member:
     def is_lost(self, now_s: float) -> bool:
         # Statuses come once a second; any other message also shows that the robot is there.
         return now_s - self.heard_s > max(self.link_loss_s, 2.0)
+
+    def has_reached(self, place_m: Point) -> bool:
+        pose = self.status and self.status is not self.told_after and self.status["pose"]
+        return bool(pose and math.dist(pose[:2], place_m) < _ARRIVED_M)
 
     def ledger(self, boot: int) -> BootLedger:
         if boot not in self.ledgers and len(self.ledgers) >= _MAX_BOOTS:
@@ -66,8 +73,12 @@ class Member:
             self.tell("stop" if self.order == "stop" else "none")
         if self.is_lost(now_s):
             self.request = None  # asked of a robot that was not there; the operator has moved on
+        was_alone = self.status is not None and self.status["state"] == self.order == "alone"
+        if was_alone and status["reason"] == "source found":
+            self.tell("hold")  # or the station's next belief would set it searching again
         self.status, self.heard_s = status, now_s
         ledger = self.ledger(status["boot"])
+        ledger.site = status["site"]
         ledger.status_seq, ledger.command_seq = status["seq"], max(ledger.command_seq, status["command_seq"])
         ledger.sync(status["time_ms"], now_s)
         if self.request and _is_answered(self.request, status):
@@ -97,14 +108,18 @@ class Member:
 
     def tell(self, order: str, target_m: Point | None = None) -> None:
         self.order, self.target_m, self.waypoint_m, self.due_s = order, target_m, None, -math.inf
+        self.told_after = self.status
 
     def expire_request(self, now_s: float) -> None:
         self.request_until_s = min(self.request_until_s, now_s + _PATIENCE_S)
         if now_s > self.request_until_s:
             self.request = None
 
-    def command(self, now_s: float) -> Message:
-        """What to say now. Each command states the whole order, so any one of them that arrives will do."""
+    def command(self, now_s: float, area: list[Message]) -> Message:
+        """What to say now. Each command states the whole order, so any one of them that arrives will do.
+
+        `area` holds the pieces of an area that the robot lacks, which take the place of pings.
+        """
         if self.order == "stop":
             command = self.stamped({"kind": messages.STOP}, now_s)
             if self.stop_seq is None and self.status:
@@ -116,6 +131,9 @@ class Member:
             return self.stamped(
                 {"kind": messages.GOTO, "x_m": self.waypoint_m[0], "y_m": self.waypoint_m[1]}, now_s
             )
+        if area and self.order == "none":
+            self.area_pieces += 1
+            return self.stamped(area[(self.area_pieces - 1) % len(area)], now_s)
         kind = {"none": messages.PING, "alone": messages.ALONE}.get(self.order, messages.HOLD)
         return self.stamped({"kind": kind}, now_s)
 

@@ -1,10 +1,10 @@
 """From the mission to one robot's configuration: plain numbers, with every default and part resolved."""
 
-import json
 import zlib
 from typing import Any
 
 from houndcore.signing import robot_key
+from plumehound.fleet.site import site_digest
 from plumehound.mission import Mission, parts
 from plumehound.mission.boards import BOARDS
 from plumehound.mission.robots import Robot
@@ -14,12 +14,6 @@ from plumehound.mission.wiring import BACKLOG_S, pins_in_use, serial_devices, us
 Config = dict[str, Any]
 _ARMING_RESERVE = 1.05
 _WIND_BAUD = {"nmea": 4800, "trisonica": 115200}
-
-
-def site_digest(mission: Mission) -> int:
-    """Robots and station compare this before arming, to be sure of one frame, fence and link-loss action."""
-    agreed = mission.model_dump(include={"area", "origin", "failsafes"})
-    return zlib.crc32(json.dumps(agreed, sort_keys=True).encode()) >> 2
 
 
 def robot_config(mission: Mission, name: str, secrets: Secrets) -> Config:

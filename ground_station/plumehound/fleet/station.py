@@ -14,10 +14,10 @@ from plumehound.errors import InputError
 from plumehound.fleet.belief_summary import summarise_for_robot
 from plumehound.fleet.brains import BrainFactory, mission_brain
 from plumehound.fleet.member import Member, Message
-from plumehound.fleet.provision import site_digest
+from plumehound.fleet.site import area_messages, same_frame, site_digest
 from plumehound.fleet.view import Failure, RobotView, status_fields
 from plumehound.mission import Mission
-from plumehound.navigation import Navigator
+from plumehound.navigation import Navigator, nearest_free
 from plumehound.records import Estimate, Point, Reading
 from plumehound.search import Search
 
@@ -48,6 +48,7 @@ class Station:
         self.mission = mission
         self.search = brain(mission, seed)
         self.estimate: Estimate | None = None  # the latest; asking the brain instead would spoil the replay
+        self.since_s = -math.inf  # earlier readings belong to another search
         self.decisions = 0
         self.dropped: Counter[str] = Counter()
         self.merged: Counter[str] = Counter()  # readings of each robot
@@ -60,7 +61,7 @@ class Station:
             name: Member(Signer(robot_key(fleet_key, mission.fleet, name)), mission.failsafes.link_loss_s)
             for name in mission.robots
         }
-        self._site = site_digest(mission)
+        self._site, self._area = site_digest(mission), area_messages(mission)
         self._navigator = Navigator(mission)
         self._packer = msgpack.Packer(use_single_float=True)
         self._decided_s = -math.inf
@@ -76,7 +77,7 @@ class Station:
             return RobotView(robot, "unheard", "", member.order, [silence])
         fields = status_fields(member.status)
         if member.status["site"] != self._site:
-            fields["failures"].append(Failure("site", None, None))
+            fields["failures"].append(Failure("area" if self._lacking_area(member) else "site", None, None))
         if member.is_lost(now_s):
             fields |= {"state": "lost", "reason": f"was {fields['state']}"}
             fields["failures"].append(silence)
@@ -164,6 +165,9 @@ class Station:
         elif self.members[robot].is_news(message, now_s):
             self._record(self._log.message, robot, "up", body, now_s)
             self.members[robot].take_status(message, now_s)
+            member = self.members[robot]
+            if member.is_armed and message["site"] != self._site and member.order != "stop":
+                self.stop([robot])  # an earlier station armed it, and its fence is not the one on the map
             self.on_status(robot, message, now_s)
         else:
             self.dropped["duplicate"] += 1
@@ -182,11 +186,12 @@ class Station:
         if member.status is None or (member.is_lost(now_s) and message["boot"] not in member.ledgers):
             self.dropped["before a status"] += 1  # not acknowledged, so it will come again
             return
-        rows, offset_s = member.new_rows(message), member.ledger(message["boot"]).offset_s
+        rows, ledger = member.new_rows(message), member.ledger(message["boot"])
+        offset_s = ledger.offset_s if same_frame(ledger.site, self._site) else None
         readings = [
             Reading(robot, offset_s + time_ms / 1000, *values)
             for time_ms, *values in rows
-            if offset_s is not None and offset_s + time_ms / 1000 <= now_s + _MAX_AHEAD_S
+            if offset_s is not None and self.since_s <= offset_s + time_ms / 1000 <= now_s + _MAX_AHEAD_S
         ]
         if not rows:
             self.dropped["duplicate"] += 1
@@ -196,7 +201,7 @@ class Station:
             return
         member.take_readings(message, now_s)
         if len(readings) < len(rows):  # they are in the log, but cannot be placed among the rest
-            self.dropped["no known time"] += len(rows) - len(readings)
+            self.dropped["not of this search"] += len(rows) - len(readings)
         for reading in readings:
             self.search.observe(reading)
             self.merged[robot] += 1
@@ -230,7 +235,8 @@ class Station:
             member.due_s = now_s + (_STOP_PERIOD_S if stopping else 1 / self.mission.link.command_hz)
             # Silence toward a robot that cannot be heard makes its own link-loss failsafe act.
             if stopping or not member.is_lost(now_s):
-                for command in [*([] if urgent else self._seeding(name, now_s)), member.command(now_s)]:
+                seeding = [] if urgent else self._seeding(name, now_s)
+                for command in [*seeding, member.command(now_s, self._lacking_area(member))]:
                     body = self._packer.pack(messages.to_wire(command))
                     self._record(self._log.message, name, "down", body, now_s)
                     outgoing.append((name, member.signer.sign(body)))
@@ -249,15 +255,23 @@ class Station:
         else:
             self.hold(searching)
         if sent:
-            places = [
-                self.view(name, now_s).position_m or one.start_m for name, one in self.mission.robots.items()
-            ]
-            targets = [
-                one.target_m or place for one, place in zip(self.members.values(), places, strict=True)
-            ]
-            routed = self._navigator.waypoints(np.array(places, float), np.array(targets, float), 5.0)
-            self._send_on(sent, dict(zip(self.members, map(tuple, routed.tolist()), strict=True)))
+            self._route(sent, now_s)
         self._fresh.clear()
+
+    def _route(self, sent: dict[str, Member], now_s: float) -> None:
+        robots = self.mission.robots
+        places = {name: self.view(name, now_s).position_m or robots[name].start_m for name in robots}
+        targets = [one.target_m or places[name] for name, one in self.members.items()]
+        routed = self._navigator.waypoints(np.array([*places.values()], float), np.array(targets, float), 5.0)
+        self._send_on(sent, dict(zip(robots, map(tuple, routed.tolist()), strict=True)))
+        for member in sent.values():
+            # One that has arrived holds, so that a lost link cannot set it off while someone stands at it.
+            if member.target_m and member.has_reached(nearest_free(self._navigator.walls, *member.target_m)):
+                member.tell("hold")
+
+    def _lacking_area(self, member: Member) -> list[Message]:
+        site = member.status["site"] if member.status else self._site
+        return self._area if site != self._site and same_frame(site, self._site) else []
 
     def _consult(self, now_s: float, decide: bool) -> dict[str, Point]:
         """Every call that moves the brain on is made here and logged, so that a replay can repeat it."""

@@ -15,7 +15,8 @@ _CHECKS = {
     "wind": ("", "check the anemometer's cable, supply and baud rate"),
     "range": ("", "check the range sensor's wiring"),
     "storage": ("KB free", "delete files from the board, or lower link.reading_hz"),
-    "site": ("", "its area, origin or failsafes differ from this mission's; flash it again"),
+    "site": ("", "its origin, failsafes or area differ from this mission's; flash it again"),
+    "area": ("", "wait while the station sends it the fence and keep-outs"),
     "link": ("s silent", "check its power, Wi-Fi or radio, and that it was flashed with these secrets"),
 }
 

@@ -8,7 +8,7 @@ import numpy as np
 from plumehound.fleet.belief_summary import summarise_for_robot
 from plumehound.fleet.brains import mission_brain
 from plumehound.mission import Mission
-from plumehound.navigation import Navigator
+from plumehound.navigation import Navigator, nearest_free
 from plumehound.records import Reading
 from plumehound.search import Search
 
@@ -29,4 +29,6 @@ def warm_up(mission: Mission, progress: Callable[[str], None]) -> None:
             if isinstance(search, Search):
                 summarise_for_robot(search)
     starts = np.array([robot.start_m for robot in mission.robots.values()], float)
-    Navigator(mission).waypoints(starts, starts, 5.0)
+    navigator = Navigator(mission)
+    navigator.waypoints(starts, starts, 5.0)
+    nearest_free(navigator.walls, 0.0, 0.0)

@@ -38,6 +38,10 @@ class Area(Table):
         xs, ys = zip(*self.polygon_m, strict=True)
         return min(xs), min(ys), max(xs), max(ys)
 
+    @property
+    def shapes_m(self) -> list[list[Position]]:
+        return [self.polygon_m, *self.keep_outs_m]
+
     def allows(self, x_m: float, y_m: float) -> bool:
         inside = (
             fence.contains(self.polygon_m, x_m, y_m) or fence.edge_distance(self.polygon_m, x_m, y_m) < 1e-6

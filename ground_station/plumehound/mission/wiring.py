@@ -76,15 +76,18 @@ def wiring_problems(mission: Mission) -> list[str]:
     for (a, first), (b, second) in combinations(mission.robots.items(), 2):
         if first.radio and second.radio and first.radio.port == second.radio.port:
             problems.append(f"robots.{b}.radio.port: {a} has the same port; give each robot its own radio")
-    corners = sum(map(len, [mission.area.polygon_m, *mission.area.keep_outs_m]))
-    if corners > MAX_ONBOARD_CORNERS:
-        problems.append(
-            f"area: {corners} corners are more than a robot can check each control period; "
-            f"simplify the outline and keep-outs to {MAX_ONBOARD_CORNERS} in all"
-        )
+    problems += area_problems(mission)
     if all(robot.wind.kind == "none" for robot in mission.robots.values()):
         problems.append('robots: none has an anemometer; set wind.kind to "nmea" or "trisonica" on one')
     return problems
+
+
+def area_problems(mission: Mission) -> Iterator[str]:
+    if (corners := sum(map(len, mission.area.shapes_m))) > MAX_ONBOARD_CORNERS:
+        yield (
+            f"area: {corners} corners are more than a robot can check each control period; "
+            f"simplify the outline and keep-outs to {MAX_ONBOARD_CORNERS} in all"
+        )
 
 
 def _spare(mission: Mission, robot: Robot, name: str) -> str:

@@ -28,6 +28,7 @@ class Desk:
     def __init__(self, station: Station, log: LogWriter, board: Board | None = None) -> None:
         self.station, self.log, self.board = station, log, board or Board(log.header)
         log.on_entry, station.on_status = self.board.take, self._heard
+        station.since_s = log.header.started_s
         self._statuses = {name: deque[int](maxlen=_LOSS_STATUSES) for name in station.members}
         self._boots: dict[str, int] = {}
         self._conditions: dict[str, tuple[str, str]] = {}
@@ -131,7 +132,9 @@ class Desk:
         view, seqs = self.station.view(name, now_s), self._statuses[name]
         # Statuses are numbered and come at least once a second, so gaps and silence both count as losses.
         expected = seqs[-1] - seqs[0] + 1 + max(0, int(view.age_s or 0) - 1) if seqs else 0
+        lacks_search = view.sensors and self.station.mission.robots[name].onboard.search and not view.estimate
         return {key: getattr(view, key) for key in _COPIED} | {
+            "lacks_search": bool(lacks_search),
             "failures": list(map(str, view.failures)),
             "link_loss": round(1 - len(seqs) / expected, 2) if expected > 0 else None,
             "own_answer": view.estimate and str(view.estimate),

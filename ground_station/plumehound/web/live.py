@@ -18,7 +18,7 @@ from plumehound.fleet.links import Links
 from plumehound.fleet.station import Station
 from plumehound.fleet.warm_up import warm_up
 from plumehound.mission import Mission
-from plumehound.mission.calibration import load_history
+from plumehound.mission.calibration import load_history, with_measured_lags
 from plumehound.mission.secrets import load_secrets
 from plumehound.recording.entries import Backdrop, Header
 from plumehound.recording.log import LogWriter, current_versions
@@ -127,11 +127,12 @@ class LiveStation:
             raise InputError(f"Stop {', '.join(armed)} first.")
         if self.desk.station.log_error:
             raise InputError("Free some disk space first, so that this search's log can be closed.")
-        mission, path = self._mission, self._options.mission_path
+        path = self._options.mission_path
+        mission = with_measured_lags(self._mission, load_history(path))
         if order.action == "area":
             save_area(path, order.polygon_m, order.keep_outs_m)
-            mission = self._mission = mission.model_copy(update={"area": field_mission(path).area})
-        before, self.desk = self.desk, self._begun(mission)
+            mission = mission.model_copy(update={"area": field_mission(path).area})
+        before, self.desk, self._mission = self.desk, self._begun(mission), mission
         for name, member in before.station.members.items():
             if member.is_armed or member.is_arming or member.order == "stop":  # one that is out of reach
                 self.desk.obey(Order(action="stop", robot=name), self._clock())

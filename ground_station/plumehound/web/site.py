@@ -7,6 +7,8 @@ import tomlkit
 from plumehound.errors import InputError
 from plumehound.mission import Mission, load_mission, parse_mission
 from plumehound.mission.calibration import load_history, with_measured_lags
+from plumehound.mission.wiring import area_problems
+from plumehound.navigation import Navigator
 from plumehound.recording.entries import Backdrop
 from plumehound.records import Point
 
@@ -34,7 +36,10 @@ def save_area(path: Path, polygon_m: list[Point], keep_outs_m: list[list[Point]]
     document["area"].update(  # type: ignore[union-attr]
         polygon_m=list(map(list, polygon_m)), keep_outs_m=[list(map(list, one)) for one in keep_outs_m]
     )
-    parse_mission(document.unwrap(), "Not saved")
+    mission = parse_mission(document.unwrap(), "Not saved")
+    if problem := next(area_problems(mission), None):
+        raise InputError(f"Not saved: {problem}.")
+    Navigator(mission)  # refuses an area with no room to drive
     path.with_name(f"{path.name}.before").write_text(before, encoding="utf-8")
     draft = path.with_name(f"{path.name}.new")
     draft.write_text(tomlkit.dumps(document), encoding="utf-8")

@@ -12,7 +12,7 @@ from houndcore.framing import frame
 from houndcore.signing import Signer, robot_key
 from houndlab.hil.trial import MemoryLog
 from plumehound import InputError
-from plumehound.fleet.provision import site_digest
+from plumehound.fleet.site import site_digest
 from plumehound.fleet.station import Station
 from plumehound.mission import parse_mission, wiring
 
@@ -188,3 +188,29 @@ def test_the_radio_budget_covers_real_messages():
     sizes = [len(frame(one)) for one in (readings(9000), status(9000, 9000), station.tick(100)[0][1])]
     budgets = (wiring.READING_BYTES, wiring.STATUS_BYTES, wiring.COMMAND_BYTES)
     assert all(0.6 * budget < size <= budget for size, budget in zip(sizes, budgets, strict=True))
+
+
+def test_readings_from_before_the_search_began_are_logged_and_acknowledged_but_not_used():
+    log = MemoryLog(keeps=True)
+    station = heard_station(log)
+    station.since_s = 90.5
+    station.receive("r1", readings(1, 5, is_oldest=True), 100)
+    assert (station.merged["r1"], station.dropped["not of this search"]) == (3, 2)
+    assert commands(station, 100)[0]["ack_seq"] == 5 and len(log.flushed) == 2
+
+
+def test_an_armed_robot_with_another_fence_is_stopped_and_then_sent_the_area():
+    station = heard_station(state="guided", site=site_digest(MISSION) ^ 1)
+    station.start()
+    (stop,) = commands(station, 100)
+    station.receive("r1", status(2, 11, site=site_digest(MISSION) ^ 1, command_seq=stop["seq"]), 101)
+    assert (stop["kind"], kinds(station, 101)) == (messages.STOP, [messages.AREA])
+
+
+@pytest.mark.parametrize(("target", "place"), [((50, 20), [50.1, 20.0]), ((50, 0), [50.0, 0.6])])
+def test_a_robot_that_has_arrived_holds(target, place):
+    station = heard_station(state="holding")
+    station.go_to("r1", target)
+    assert kinds(station, 100) == [messages.GOTO]
+    station.receive("r1", status(2, 11, state="guided", pose=[*place, 0.0]), 101)
+    assert kinds(station, 101) == [messages.HOLD]

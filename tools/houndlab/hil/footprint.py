@@ -13,17 +13,22 @@ from houndlab.hil.scenarios import CASES
 from houndlab.hil.trial import START_M
 from houndsim.rover import Rover
 from plumehound.fleet.provision import robot_config
+from plumehound.fleet.site import area_messages
 from plumehound.mission.secrets import new_secrets
 
 _ARM_MS = 2000
 
 
-def measure_footprint(heap_bytes: int, seconds: int = 20) -> dict[str, Any]:
-    config = robot_config(CASES["link-loss-searches"].scenario(0).mission, "r1", new_secrets())
+def measure_footprint(heap_bytes: int, seconds: int = 20, is_redrawn: bool = False) -> dict[str, Any]:
+    """With `is_redrawn`, the robot is first sent another area than the one that it was flashed with."""
+    mission = CASES["link-loss-searches"].scenario(0).mission
+    config, (area,) = robot_config(mission, "r1", new_secrets()), area_messages(mission)
+    area["site"] ^= is_redrawn
+    opening = messages.AREA if is_redrawn else messages.PING
     config["failsafes"]["stuck_s"] = seconds  # the inputs are recorded, so the wheels do not answer
     rover, signer, ticks = Rover(config, (*START_M, 270.0), 0), Signer(bytes.fromhex(config["key"])), b""
     for now_ms in range(PERIOD_MS, 1000 * seconds, PERIOD_MS):
-        kind = messages.PING if now_ms < _ARM_MS else messages.ARM if now_ms == _ARM_MS else messages.ALONE
+        kind = opening if now_ms < _ARM_MS else messages.ARM if now_ms == _ARM_MS else messages.ALONE
         header = {
             "kind": kind,
             "boot": 1,
@@ -32,7 +37,7 @@ def measure_footprint(heap_bytes: int, seconds: int = 20) -> dict[str, Any]:
             "ack_boot": 1,
             "ack_seq": now_ms,
         }
-        wire = messages.to_wire(header | {"arm_count": 0, "site": config["site"]["digest"]})
+        wire = messages.to_wire(area | header | {"arm_count": 0})
         ppm = 0.1 + 0.002 * math.sin(now_ms**2) + (now_ms > 12_000) * (1 + math.sin(now_ms / 900))
         inputs = rover.inputs(now_ms, [*START_M, ppm, 1.5 + 0.1 * math.sin(now_ms), 270.0])
         inputs["commands"] = [signer.sign(packing.pack(wire)).hex()] * (now_ms % 250 == 0)

@@ -1,5 +1,6 @@
 """Firmware, broker, station and world in one loop, in lockstep or in real time."""
 
+import logging
 import random
 import time
 from collections import Counter
@@ -126,6 +127,7 @@ class Rig:
         login = {"username": "bench", "password": self.setup.secrets.broker_password}
         host, port = self._address
         topic = uplink_topic(self._mission.fleet, robot)
+        logging.getLogger("paho").setLevel(logging.CRITICAL)  # it calls its own disconnection an error
         publish.single(topic, payload, 1, hostname=host, port=port, auth=cast(Any, login))
 
     def stop_broker(self) -> None:

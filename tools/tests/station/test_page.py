@@ -1,14 +1,11 @@
 """The page in Chromium, the real station behind it, and the real firmware behind that."""
 
 import math
-import os
 import re
-import subprocess
 
 from playwright.sync_api import expect
 
-from houndlab.command_timing import COMMAND
-from houndlab.load.station_process import StationProcess
+from houndlab.load.station_process import PageProcess, StationProcess
 from plumehound import load_mission
 
 MARKUP = '<img src=x onerror="throw 1"> valve <b>open</b>'
@@ -67,7 +64,11 @@ def test_a_field_day(yard, page, tmp_path):
             expect(page.locator("#message")).to_contain_text("edges cross")
             press(page, "Undo")
             press(page, "Save")
-            expect(page.locator(".failures li")).to_contain_text(["flash it again"] * 3)
+            expect(page.locator("#events")).not_to_contain_text("r3: restarted")
+            expect(states).to_have_text(["disarmed"] * 3)
+            expect(page.locator(".failures li")).to_have_count(0)
+            press(page, "Arm")  # which a robot does only in the station's own area
+            expect(states).to_have_text(["holding"] * 3)
             (drawn,) = load_mission(path).area.keep_outs_m
             assert max(map(math.dist, drawn, [(20, 20), (30, 30), (30, 20)])) < 0.3
             assert path.read_text().startswith("# our yard\n")
@@ -79,16 +80,13 @@ def test_a_field_day(yard, page, tmp_path):
     expect(alarms).to_contain_text("STOP HAS NOT REACHED THE STATION")
 
 
-def test_the_demo_opens_the_same_page(micropython, page, tmp_path):
-    words, quiet = [*COMMAND, "demo", "--json", "--out", tmp_path], os.environ | {"BROWSER": "true"}
-    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen(words, env=quiet, text=True, **pipes) as demo:
-        try:
-            page.goto(next(line for line in demo.stderr if "The page is at" in line).split()[-1])
-            expect(page.locator("#status")).to_contain_text("SIMULATION")
-            expect(page.locator(".robot .state")).to_have_text(["guided"] * 3)
-            page.click("#stop")
-            expect(page.locator(".robot .state")).to_have_text(["disarmed"] * 3)
-        finally:
-            demo.terminate()
-        assert "Traceback" not in demo.stderr.read()
+def test_the_demo_opens_the_same_page(micropython, page, tmp_path, monkeypatch):
+    monkeypatch.setenv("BROWSER", "true")
+    with PageProcess("demo", "--out", tmp_path) as demo:
+        page.goto(demo.url)
+        expect(page.locator("#status")).to_contain_text("SIMULATION")
+        expect(page.locator(".robot .state")).to_have_text(["guided"] * 3)
+        page.click("#stop")
+        expect(page.locator(".robot .state")).to_have_text(["disarmed"] * 3)
+        demo.interrupt()
+    assert "Traceback" not in "".join(demo.said)

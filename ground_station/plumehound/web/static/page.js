@@ -7,8 +7,8 @@ const POLL_MS = 250, STALE_MS = 2000, EVERYONE = "All robots";
 const HINTS = {
   go_to: "Tap where the robot should go.",
   place: "Tap where the robot stands.",
-  area: "Tap the area's corners in order. After saving, flash each robot again.",
-  keep_out: "Tap a keep-out's corners, or inside one to remove it. After saving, flash each robot again.",
+  area: "Tap the area's corners in order. Saving starts a new search.",
+  keep_out: "Tap a keep-out's corners, or inside one to remove it. Saving starts a new search.",
 };
 export const map = new SiteMap($("map"));
 let state = null, heardMs = performance.now(), stopsUnsent = 0, tool = null, messageTimer = 0, isSeeking = false;

@@ -54,6 +54,7 @@ function facts(robot) {
     robot.age_s !== null && `data ${robot.age_s.toFixed(robot.age_s < 10 ? 1 : 0)} s old`,
     robot.link_loss !== null && `link loss ${Math.round(100 * robot.link_loss)}%`,
     robot.battery_v !== null && `battery ${robot.battery_v.toFixed(1)} V`,
+    robot.lacks_search && "cannot search alone until flashed again",
     robot.backlog > 20 && `${robot.backlog} readings to come`,
   ].filter(Boolean).join(" · ");
 }

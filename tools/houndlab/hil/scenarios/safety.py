@@ -1,5 +1,7 @@
 """The safety gate."""
 
+import math
+
 from houndlab.hil.trial import START_M, Case, Trial, expect
 
 
@@ -37,13 +39,35 @@ def prearm(trial: Trial) -> None:
     trial.drive_off()
 
 
-def other_fence(trial: Trial) -> None:
-    area = {"polygon_m": [[0, 0], [90, 0], [90, 40], [0, 40]]}
-    trial.station = trial.new_station(trial.scenario.with_mission(area=area).mission)
-    trial.run(3)
+def other_site(trial: Trial) -> None:
+    trial.drive_off()
+    own, origin = trial.station, {"latitude_deg": -33.9, "longitude_deg": 151.2001}
+    trial.station = trial.new_station(trial.scenario.with_mission(origin=origin).mission)
+    trial.halts(1.5, "disarmed", "stop")
     trial.station.arm()
     trial.shows("disarmed", "pre-arm checks")
     expect([failure.check for failure in trial.view().failures] == ["site"], "the site to be named")
+    expect(not trial.station.merged, "no reading from another frame to be merged")
+    trial.rover.faults["gas"] = "open"  # no more readings, so that each can be accounted for
+    trial.run(2)
+    expect(trial.station.dropped["not of this search"], "those readings to be counted")
+    own.merged["r1"] = trial.units["r1"].readings
+    trial.station = own
+
+
+def redrawn_area(trial: Trial) -> None:
+    """A round keep-out that only the station knows of, in three pieces over a poor link."""
+    pond = [(45 + 2 * math.cos(turn / 6), 17 + 2 * math.sin(turn / 6)) for turn in range(36)]
+    area = trial.scenario.mission.area.model_dump() | {"keep_outs_m": [pond]}
+    trial.scenario = trial.scenario.with_mission(area=area)
+    trial.station = trial.new_station(trial.scenario.mission)
+    trial.down.loss = trial.down.duplication = 0.3
+    for _ in range(2):  # a reset brings back the flashed area
+        trial.until(5, lambda: "area" in [one.check for one in trial.view().failures], "the area to be named")
+        trial.arm()
+        _misguided(trial, (38, 13))
+        trial.cut_power()
+        trial.run(0.1)
 
 
 def _misguided(trial: Trial, waypoint_m: tuple[float, float]) -> None:
@@ -130,6 +154,7 @@ def reboot(trial: Trial) -> None:
 def around_keep_out(trial: Trial) -> None:
     trial.drive_off((40, 30))
     trial.until(30, lambda: trial.distance_m((40, 30)) < 0.4, "the robot to arrive")
+    trial.shows("holding", "")
     trial.station.recall()
     trial.run(3)
     trial.station.hold()
@@ -143,7 +168,8 @@ CASES = [
     Case("stop-esp32-drv8833", stop, robot=_ESP32),
     Case("stop-in-real-time", stop, setup={"real_time": True}),
     Case("pre-arm-lists-every-failure", prearm, guards=("pre-arm",)),
-    Case("pre-arm-other-fence", other_fence),
+    Case("pre-arm-other-site", other_site),
+    Case("redrawn-area", redrawn_area, robot={"onboard": {"search": True}}),
     Case("fence", lambda trial: _misguided(trial, (70, 22)), guards=("fence",)),
     Case("keep-out", lambda trial: _misguided(trial, (38, 32))),
     Case("fence-breach", fence_breach, guards=("breach",)),

@@ -55,6 +55,8 @@ def alone(trial: Trial) -> None:
     expect(
         estimate and math.dist((estimate.x_m, estimate.y_m), (release.x_m, release.y_m)) < 2, "it within 2 m"
     )
+    finder = trial.units[finders()[0].name].rover
+    expect(not trial.run(12, lambda: finder.is_driven), "it to stay there")
 
 
 def soak(trial: Trial) -> None:
