@@ -49,7 +49,7 @@ class Member:
         return now_s - self.heard_s > max(self.link_loss_s, 2.0)
 
     def has_reached(self, place_m: Point) -> bool:
-        pose = self.status and self.status is not self.told_after and self.status["pose"]
+        pose = self.status["pose"] if self.status and self.status is not self.told_after else None
         return bool(pose and math.dist(pose[:2], place_m) < _ARRIVED_M)
 
     def ledger(self, boot: int) -> BootLedger:
