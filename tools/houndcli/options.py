@@ -1,6 +1,7 @@
 """Arguments that several commands take."""
 
 import math
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import urlsplit
@@ -34,6 +35,16 @@ def numbers(option: str, text: str, form: str) -> list[float]:
     if len(values) != form.count(",") + 1 or not all(map(math.isfinite, values)):
         raise InputError(f"{option}: cannot read {text!r}; write {option}={form}.")
     return values
+
+
+def file_kind(out: Path | None, kinds: Collection[str]) -> str | None:
+    """The kind of file that --out names, or None for a folder."""
+    kind = out.suffix.lower()[1:] if out and not out.is_dir() else ""
+    if kind.isalpha() and kind not in kinds:
+        raise InputError(
+            f"--out: cannot write {out}; give a folder, or a name that ends in .{' or .'.join(kinds)}."
+        )
+    return kind if kind in kinds else None
 
 
 def broker_address(text: str, scheme: str = "mqtt") -> tuple[str, int]:

@@ -24,6 +24,7 @@ from plumehound.web.orders import Order
 from plumehound.web.server import Page
 
 _ARMING_S = 30
+_LAST_CONTACT_S = 120  # however long the cut, the robots get to tell what they found
 _PACE = 3.0  # simulated seconds to a real one
 
 
@@ -117,7 +118,9 @@ def _search(rig: Rig, options: DemoOptions, progress: Progress) -> int:
     second, cut_s = 0, options.link_loss_at_s
     limit_s = rig.scenario.scene.duration_s - _ARMING_S - 5
     while second < limit_s and _answer(rig, options.autonomous)[1].status == "uncertain":
-        is_cut = cut_s is not None and cut_s <= second < cut_s + options.link_loss_s
+        is_cut = cut_s is not None and cut_s <= second < min(
+            cut_s + options.link_loss_s, limit_s - _LAST_CONTACT_S
+        )
         if is_cut != bool(rig.up.loss):
             progress(
                 f"{second:4} s  "

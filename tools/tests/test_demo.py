@@ -47,7 +47,14 @@ def test_ctrl_c_stops_every_process_without_a_traceback(tmp_path):
     assert not any(robot.is_running() for robot in robots)
 
 
-@pytest.mark.parametrize("options", [["--autonomous"], ["--link-loss-at", "8", "--link-loss-for", "15"]])
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--autonomous"],
+        ["--link-loss-at", "8", "--link-loss-for", "15"],
+        ["--link-loss-at", "8", "--link-loss-for", "9999"],
+    ],
+)
 def test_the_demo_finds_the_leak_without_the_stations_guidance(options, tmp_path):
     done = subprocess.run([*COMMAND, "--out", tmp_path, *options], capture_output=True, text=True)
     result = found(done)

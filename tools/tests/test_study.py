@@ -89,6 +89,11 @@ def test_a_bad_sweep_is_refused_before_anything_runs(vary, message):
         plan(*vary)
 
 
+def test_a_mapping_mission_is_not_studied_as_a_search(tmp_path):
+    with pytest.raises(InputError, match="one leak"):
+        run_study(EXAMPLES / "mapping.toml", {}, 1, tmp_path, Options(0))
+
+
 def test_counters_see_the_plume_downwind():
     world = CountingWorld(IsotropicPlume(0, 0, rate=1000), wind_from_deg=0, seed=0)
     south, north, east = world.advance(np.array([[[0, -20], [0, 20], [20, 0]]]))[0, :, 2]

@@ -74,8 +74,8 @@ class Member:
         if self.is_lost(now_s):
             self.request = None  # asked of a robot that was not there; the operator has moved on
         was_alone = self.status is not None and self.status["state"] == self.order == "alone"
-        if was_alone and status["reason"] == "source found":
-            self.tell("hold")  # or the station's next belief would set it searching again
+        if was_alone and status["estimate"] and status["estimate"][0]:
+            self.tell("hold")  # it has found the source, and the next belief would set it off again
         self.status, self.heard_s = status, now_s
         ledger = self.ledger(status["boot"])
         ledger.site = status["site"]

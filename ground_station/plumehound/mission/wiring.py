@@ -175,6 +175,13 @@ def _sensor(mission: Mission, robot: Robot) -> Iterator[str]:
             f"sensor.divider_ohm: up to {highest_v:.1f} V would reach a 3.3 V input; "
             f"use [{15_000 * (sensor.supply_v / 3 - 1):.0f}, 15000]"
         )
+    elif sensor.fitted_part in MOX and sensor.input == "adc":
+        air_ohm = sensor.air_ohm or MOX[sensor.fitted_part].air_ohm
+        upper_ohm, lower_ohm = (air_ohm, sensor.load_ohm)[:: 1 if sensor.load_to == "ground" else -1]
+        divider_siemens = bool(sensor.divider_ohm) / (top_ohm + bottom_ohm)
+        air_v = highest_v / (1 + upper_ohm * (1 / lower_ohm + divider_siemens))
+        if not board.adc_span_v[0] <= air_v <= board.adc_span_v[1]:
+            yield f'sensor.input: clean air gives {air_v:.2f} V, beyond the span of this ADC; use "ads1115"'
 
 
 def _battery(_mission: Mission, robot: Robot) -> Iterator[str]:

@@ -63,13 +63,6 @@ class Header(BaseModel):
         return "ppm" if gas.response_factor or gas.name in RESPONSE_FACTORS else "ppm as isobutylene"
 
 
-class Backdrop(NamedTuple):
-    """The user's picture of the site."""
-
-    media_type: str
-    data: bytes
-
-
 def is_log(path: Path | str) -> bool:
     if not Path(path).is_file():  # a pipe can be read only once
         return False

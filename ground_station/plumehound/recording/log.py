@@ -11,11 +11,11 @@ from typing import Any, Self, cast
 from mcap.writer import CompressionType, Writer
 
 from houndcore import messages
+from plumehound.mission.backdrop import Backdrop
 from plumehound.recording.entries import (
     FORMAT_VERSION,
     HEADER_NAME,
     RAW_KINDS,
-    Backdrop,
     Entry,
     Header,
     nanoseconds,

@@ -1,14 +1,15 @@
 """Pictures of a run: its map, its gas traces and its wind rose."""
 
 import io
+from contextlib import suppress
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
-from matplotlib.image import imread
 from matplotlib.patches import Circle, Polygon
 from numpy.typing import NDArray
+from PIL import Image, ImageOps
 
 from plumehound.overlay import Source
 from plumehound.recording.run import Run
@@ -29,9 +30,8 @@ def draw_map(run: Run, truth: Point | None = None, layer: int = 0) -> Figure:
     )
     axes = figure.subplots()
     if run.reader.backdrop and mission.backdrop:
-        _draw_image(
-            axes, imread(io.BytesIO(run.reader.backdrop.data), "any"), mission.backdrop.bounds_m, alpha=0.6
-        )
+        with suppress(OSError):  # a damaged picture must not cost the report
+            _draw_image(axes, _pixels(run.reader.backdrop.data), mission.backdrop.bounds_m, alpha=0.6)
     outline = axes.add_patch(Polygon(mission.area.polygon_m, fill=False, edgecolor="#222"))
     for one in overlay.layers[layer : layer + 1]:
         _draw_image(axes, one.values[::-1], one.bounds_m, cmap=_PURPLE, vmin=0, clip_path=outline)
@@ -58,6 +58,14 @@ def draw_map(run: Run, truth: Point | None = None, layer: int = 0) -> Figure:
     axes.set(xlim=(left - pad, right + pad), ylim=(bottom - pad, top + pad), aspect="equal")
     axes.set(xlabel="east (m)", ylabel="north (m)")
     figure.legend(loc="outside lower center", ncols=7, frameon=False)
+    return figure
+
+
+def draw_close_up(run: Run, truth: Point | None) -> Figure:
+    figure, estimate = draw_map(run, truth), run.estimate
+    x_m, y_m, reach_m = estimate.x_m, estimate.y_m, max(3 * estimate.radius95_m, 3.0)
+    figure.set_size_inches(9, 4.5)
+    figure.axes[0].set(xlim=(x_m - 2 * reach_m, x_m + 2 * reach_m), ylim=(y_m - reach_m, y_m + reach_m))
     return figure
 
 
@@ -92,6 +100,13 @@ def draw_wind_rose(speeds_mps: NDArray, from_deg: NDArray) -> Figure:
     axes.plot([], [], " ", label=f"calm: {np.mean(bands == 0):.0%}")
     figure.legend(loc="outside right center", frameon=False, title="Wind from")
     return figure
+
+
+def _pixels(data: bytes) -> NDArray:
+    """As a browser shows it: turned as the camera says, and grey if it is grey."""
+    image = ImageOps.exif_transpose(Image.open(io.BytesIO(data))).convert("RGBA")
+    image.thumbnail((2000, 2000))
+    return np.asarray(image)
 
 
 def _draw_image(axes: Axes, rows: NDArray, bounds_m: tuple[float, ...], **style: object) -> None:

@@ -16,12 +16,12 @@ from pydantic import ValidationError
 from pydantic_core import from_json
 
 from plumehound.errors import InputError
+from plumehound.mission.backdrop import Backdrop
 from plumehound.recording.entries import (
     FORMAT_VERSION,
     HEADER_NAME,
     MAGIC,
     RAW_KINDS,
-    Backdrop,
     Entry,
     Header,
     is_log,

@@ -43,6 +43,7 @@ def render_report(run: Run, rate: Rate, truth: Point | None = None, history: His
         error_m=math.dist(truth, (estimate.x_m, estimate.y_m)) if truth and is_placed else None,
         rate=rate,
         map=_inline(picture.draw_map(run, truth)),
+        close_up=is_placed and estimate.status == "found" and _inline(picture.draw_close_up(run, truth)),
         searched=searched and _inline(picture.draw_map(run, truth, searched[0])),
         traces=_inline(picture.draw_traces(run)),
         rose=has_wind.any() and _inline(picture.draw_wind_rose(*wind)),

@@ -14,6 +14,7 @@ from plumehound.web.board import Board, State, overlay_state
 from plumehound.web.orders import Order
 
 _ROUTINE_REASONS = "", "boot", "stop", "home", "source found"
+_ROUTINE_DROPS = "duplicate", "before a status"
 _LOW_DISK_BYTES = 200_000_000
 _LOSS_STATUSES = 30
 _COPIED = (
@@ -64,7 +65,8 @@ class Desk:
         alarms = self._faults()
         if not self.station.log_error and (free := self._free_bytes()) < _LOW_DISK_BYTES:
             alarms.append(f"Only {free / 1e6:.0f} MB are left on the disk for the log.")
-        own = {"mode": "live", "log": self.log.path.name, "alarms": alarms}
+        dropped = {why: count for why, count in self.station.dropped.items() if why not in _ROUTINE_DROPS}
+        own = {"mode": "live", "log": self.log.path.name, "alarms": alarms, "dropped": dropped}
         return self.board.state(now_s, self._drawn[1]) | own
 
     def obey(self, order: Order, now_s: float) -> None:

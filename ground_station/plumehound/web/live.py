@@ -18,9 +18,10 @@ from plumehound.fleet.links import Links
 from plumehound.fleet.station import Station
 from plumehound.fleet.warm_up import warm_up
 from plumehound.mission import Mission
+from plumehound.mission.backdrop import Backdrop, load_backdrop
 from plumehound.mission.calibration import load_history, with_measured_lags
 from plumehound.mission.secrets import load_secrets
-from plumehound.recording.entries import Backdrop, Header
+from plumehound.recording.entries import Header
 from plumehound.recording.log import LogWriter, current_versions
 from plumehound.recording.reader import LogReader
 from plumehound.recording.resume import resume, unfinished_log
@@ -28,7 +29,7 @@ from plumehound.web.board import Board, State
 from plumehound.web.desk import Desk
 from plumehound.web.orders import Order
 from plumehound.web.server import Page
-from plumehound.web.site import field_mission, load_backdrop, save_area
+from plumehound.web.site import field_mission, save_area
 
 _POLL_S = 0.01
 _LAST_STOP_S = 2.0
@@ -69,6 +70,7 @@ class LiveStation:
         self._options, self._progress = options, progress
         self._mission = field_mission(options.mission_path)
         self._secrets = load_secrets(options.mission_path)
+        self.backdrop: Backdrop | None = load_backdrop(options.mission_path, self._mission)
         self._clock = Clock()
         self._alarms: list[str] = []
 
@@ -107,10 +109,6 @@ class LiveStation:
         if self.desk.alarms != self._alarms:  # the terminal is told too, in case no page is open
             self._progress("\n".join(self.desk.alarms) or "The alarm has cleared.")
             self._alarms = self.desk.alarms
-
-    @property
-    def backdrop(self) -> Backdrop | None:
-        return self.desk.log.backdrop
 
     def state(self) -> State:
         state = self.desk.state(self._clock())
@@ -159,8 +157,7 @@ class LiveStation:
         )
         stamps = (time.strftime("%Y%m%d-%H%M%S", time.gmtime(now_s + later)) for later in count())
         paths = (options.folder / f"{stamp}-{mission.fleet}.mcap" for stamp in stamps)
-        backdrop = load_backdrop(options.mission_path, mission)
-        log = LogWriter(next(path for path in paths if not path.exists()), header, backdrop)
+        log = LogWriter(next(path for path in paths if not path.exists()), header, self.backdrop)
         self._progress(f"Logging to {log.path}.")
         return Desk(Station(mission, options.seed, log, self._secrets.key), log)
 

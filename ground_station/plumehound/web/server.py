@@ -24,7 +24,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Receive, Scope, Send
 
 from plumehound.errors import InputError
-from plumehound.recording.entries import Backdrop
+from plumehound.mission.backdrop import Backdrop
 from plumehound.web.board import State
 from plumehound.web.orders import Order
 

@@ -61,6 +61,11 @@ def test_every_part_has_a_driver(part):
             "methane; use .*tgs2611",
             ("pid_a1", "tgs2611"),
         ),
+        (
+            'board = "esp32"\nsensor = {part = "mics5524", input = "adc"}',
+            "gives 0.05 V",
+            ('"adc"', '"ads1115"'),
+        ),
         ("pins = {trigger = 6}", "shared with left_in1; use GPIO 17", ("6", "17")),
         ("pins = {trigger = 25}", "no free GPIO 25; use GPIO 17", ("25", "17")),
         ('board = "esp32"\npins = {trigger = 39}', "input only; use GPIO 13", ("39", "13")),

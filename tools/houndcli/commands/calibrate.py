@@ -43,6 +43,10 @@ def calibrate(
     steps = step or [Step.zero, Step.span] + [Step.heading] * (bearing is not None)
     if Step.heading in steps and bearing is None:
         raise InputError("--step heading needs --bearing: the direction in which you will point the robot.")
+    if bearing is not None and Step.heading not in steps:
+        raise InputError("--bearing is for --step heading; add that step, or leave it out.")
+    if span_ppm is not None and not (span_ppm and Step.span in steps):
+        raise InputError("--span-ppm is the test gas of --step span; give that step, and more than 0 ppm.")
     if not math.isfinite(seconds + (span_ppm or 0) + (bearing or 0)):
         raise InputError("--seconds, --span-ppm and --bearing must be finite numbers.")
     with calibrator(path, robot, port, _ask) as board:

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from houndcli.options import LogPath
+from houndcli.options import LogPath, file_kind
 from houndcli.output import JsonFlag, answer, progress
 from plumehound.errors import InputError
 
@@ -33,7 +33,7 @@ def export(
     paths = {
         name: (out or log.parent) / f"{log.stem}.{name}" for name in WRITERS if name in asked or not asked
     }
-    if out and (named := out.suffix.lower()[1:]) in WRITERS:
+    if out and (named := file_kind(out, WRITERS)):
         if asked - {named}:
             raise InputError(f"--out: {out} holds {named} only; give a folder, or leave --format out.")
         asked, paths = {named}, {named: out}

@@ -19,6 +19,7 @@ def init(
     as_json: JsonFlag = False,
 ) -> None:
     """Write a commented mission, and its secrets in a file of their own. Nothing is overwritten."""
+    from plumehound.mission import load_mission
     from plumehound.mission.boards import BOARDS
     from plumehound.mission.secrets import secrets_path
     from plumehound.mission.starter import write_mission, write_secrets
@@ -29,6 +30,8 @@ def init(
     secrets = secrets_path(path)
     if path.exists() and secrets.exists():
         raise InputError(f"{path} and its secrets exist already; edit them, or give another name.")
+    if path.exists():
+        load_mission(path)  # it is only given secrets, so it must be one
     path.parent.mkdir(parents=True, exist_ok=True)
     written: list[Path] = []
     if not path.exists():

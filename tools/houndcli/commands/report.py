@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from houndcli.options import Gas, LogPath, Unit, numbers
+from houndcli.options import Gas, LogPath, Unit, file_kind, numbers
 from houndcli.output import JsonFlag, answer, progress
 
 
@@ -19,27 +19,26 @@ def report(
     ] = None,
     truth: Annotated[str | None, typer.Option(metavar="X,Y", help="The surveyed source, in metres.")] = None,
     mission: Annotated[
-        Path | None, typer.Option(exists=True, help="The mission file, for calibrations made after the run.")
+        Path | None, typer.Option(help="The mission file, for calibrations made after the run.")
     ] = None,
     gas: Gas = None,
     unit: Unit = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Write one self-contained HTML file about a run."""
+    from plumehound.mission import load_mission
     from plumehound.mission.calibration import load_history
     from plumehound.recording.reader import LogReader
     from plumehound.recording.report import render_report
     from plumehound.recording.run import as_it_happened, release_rate
 
     place = numbers("--truth", truth, "X,Y") if truth else None
-    history = load_history(mission) if mission else None
+    path = out if out and file_kind(out, ("html", "htm")) else (out or log.parent) / f"{log.stem}.html"
+    history = load_history(mission) if mission and load_mission(mission) else None
     run = as_it_happened(LogReader(log))
     rate = release_rate(run, gas, unit)
     for warning in run.warnings:
         progress(f"{log}: {warning}")
-    path = (
-        out if out and out.suffix.lower() in (".html", ".htm") else (out or log.parent) / f"{log.stem}.html"
-    )
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(
         render_report(run, rate, (place[0], place[1]) if place else None, history), encoding="utf-8"

@@ -75,8 +75,10 @@ def run_station(options: "StationOptions", headless: bool, as_json: bool) -> Non
     fields = (asdict(ended.estimate) if ended.estimate else {}) | {
         "log": log,
         "readings": ended.merged.total(),
+        "dropped": ended.dropped,
     }
-    answer(as_json, fields, f"{ended.search.overlay().answer or ended.estimate}\nLog: {log}")
+    text = (ended.search.overlay().answer or ended.estimate) if ended.merged.total() else "No readings came."
+    answer(as_json, fields, f"{text}\nLog: {log}")
 
 
 def _own_address(text: str) -> str:

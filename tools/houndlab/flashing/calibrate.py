@@ -15,12 +15,11 @@ from pydantic import ValidationError
 from houndcore.messages import SENSORS
 from houndlab.flashing import fits
 from houndlab.flashing.flash import chosen_robot, ports_of_radios
-from houndlab.flashing.session import Session, connect, find_port
+from houndlab.flashing.session import CALIBRATION, Session, borrowed, find_port
 from plumehound.errors import InputError
 from plumehound.mission.calibration import Calibration, load_history, record
 from plumehound.mission.wiring import checked_mission
 
-_ON_BOARD = "/data/calibration.json"
 _SETTLE_S = 3
 _OPEN = """
 _loader = {"__name__": "loader"}
@@ -48,7 +47,7 @@ class Calibrator:
             raise InputError(f"This board is {state}; plug in {name}, or flash it first.")
         self._gas_config, self._compass = session.evaluate("_config['gas'], _config['heading']")
         try:
-            self.calibration = Calibration.model_validate_json(session.read(_ON_BOARD) or "{}")
+            self.calibration = Calibration.model_validate_json(session.read(CALIBRATION) or "{}")
         except ValidationError:
             self.calibration = Calibration()  # the firmware ignores a damaged one too
         self._gas = self.calibration.gas.setdefault(self._gas_config["part"], {})
@@ -113,7 +112,7 @@ class Calibrator:
 
     def _save(self) -> None:
         self.calibration.utc = datetime.now(UTC).isoformat(timespec="seconds")
-        self._session.replace(_ON_BOARD, self.calibration.model_dump_json().encode())
+        self._session.replace(CALIBRATION, self.calibration.model_dump_json().encode())
         record(self._path, self._name, self.calibration)
 
 
@@ -124,10 +123,5 @@ def calibrator(
     mission = checked_mission(path)
     name = chosen_robot(mission, robot)
     load_history(path)  # refuses a damaged one now, not after minutes of recording
-    with connect(port or find_port(ports_of_radios(mission))) as session:
-        try:
-            yield Calibrator(session, path, name, ask)
-        except InputError:
-            session.reset()
-            raise
-        session.reset()
+    with borrowed(port or find_port(ports_of_radios(mission))) as session:
+        yield Calibrator(session, path, name, ask)

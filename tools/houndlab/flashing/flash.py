@@ -7,12 +7,13 @@ from pathlib import Path
 from houndlab.flashing import image as images
 from houndlab.flashing.bundle import robot_bundle
 from houndlab.flashing.install import Installed, arch_for, identify, install
-from houndlab.flashing.session import NoMicroPython, connect, find_port
+from houndlab.flashing.session import CALIBRATION, NoMicroPython, borrowed, find_port
 from houndlab.runtimes import Progress
 from plumehound.errors import InputError
 from plumehound.fleet.provision import robot_config
 from plumehound.mission import Mission
 from plumehound.mission.boards import BOARDS, Board
+from plumehound.mission.calibration import load_history
 from plumehound.mission.secrets import Secrets, load_secrets, secrets_path
 from plumehound.mission.wiring import checked_mission
 
@@ -39,6 +40,10 @@ def network_secrets(path: Path, mission: Mission, name: str) -> Secrets:
             raise InputError(
                 f"{secrets_path(path)}: wifi_name: empty; give the field router's name and password."
             )
+        if 0 < len(secrets.wifi_password) < 8:
+            raise InputError(
+                f"{secrets_path(path)}: wifi_password: a router's has at least 8 characters; correct it."
+            )
     return secrets
 
 
@@ -58,18 +63,21 @@ def flash(
     name = chosen_robot(mission, name)
     config = robot_config(mission, name, network_secrets(path, mission, name))
     board, radios = BOARDS[mission.robots[name].board], ports_of_radios(mission)
+    recorded = load_history(path).robots.get(name)
     if image:
         images.check_image(image, board)
 
     def update() -> Installed:
         found = port or find_port(radios)
-        with connect(found) as session:
+        with borrowed(found) as session:
             identity = identify(session)
             arch = arch_for(identity, board)
             progress(f"Flashing {name} on {found}: {identity.machine}")
-            installed = install(session, robot_bundle(config, arch))
-            session.reset()
-        return installed
+            # The station labels readings by the laptop's record, so an erased or new board must follow it.
+            if recorded and not session.hash(CALIBRATION):
+                session.replace(CALIBRATION, recorded[-1].model_dump_json().encode())
+                progress(f"The board had no calibration, and was given {name}'s of {recorded[-1].utc}.")
+            return install(session, robot_bundle(config, arch))
 
     try:
         return update()

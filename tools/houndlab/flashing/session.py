@@ -18,6 +18,7 @@ from plumehound.errors import InputError
 # Raspberry Pi, Espressif, and the USB bridges on ESP32 boards: Silicon Labs, WCH and FTDI.
 _VENDORS = (0x2E8A, 0x303A, 0x10C4, 0x1A86, 0x0403)
 _ATTEMPTS = 5
+CALIBRATION = "/data/calibration.json"
 _HELPERS = """
 import os, sys, binascii, hashlib
 def _hash(path):
@@ -138,6 +139,20 @@ def connect(port: str) -> Iterator[Session]:
     finally:
         with contextlib.suppress(OSError):
             transport.close()
+
+
+@contextlib.contextmanager
+def borrowed(port: str) -> Iterator[Session]:
+    """The board is started again afterwards, also after a refusal or Ctrl-C."""
+    with connect(port) as session:
+        try:
+            yield session
+        except (InputError, KeyboardInterrupt):
+            with contextlib.suppress(NoMicroPython):
+                _enter(session.transport, port)  # it may be in the middle of a recording
+                session.reset()
+            raise
+        session.reset()
 
 
 def _enter(transport: SerialTransport, port: str) -> None:

@@ -26,6 +26,8 @@ class Study:
 
 def run_study(mission: Path, axes: Axes, runs: int, folder: Path | None, options: Options) -> Study:
     tables = read_toml(mission)
+    if "mapping" in tables:
+        raise InputError(f"{mission}: mapping: a study simulates searches for one leak; remove this table.")
     planned = settings(tables, str(mission), axes)
     if (total := runs * len(planned)) > MAX_SEARCHES:
         raise InputError(f"{total:,} searches, and the limit is {MAX_SEARCHES:,}; lower --runs or vary less.")
@@ -39,7 +41,7 @@ def run_study(mission: Path, axes: Axes, runs: int, folder: Path | None, options
     seeds = range(options.seed * MAX_SEARCHES, options.seed * MAX_SEARCHES + runs)
     # Seed by seed, so that an interrupted study has about as many searches of every setting.
     waiting = [(one, seed) for seed in seeds for one in planned if not done.get(one.values, seed)]
-    options.progress(f"{total} searches, of which {total - len(waiting)} are already in {folder}.")
+    options.progress(f"{total - len(waiting)} of {total} searches are already in {folder}.")
     try:
         jobs = [(one.mission, one.conditions, seed) for one, seed in waiting]
         for index, row in as_finished(search_row, jobs, options):

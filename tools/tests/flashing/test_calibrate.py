@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from houndlab.flashing import fits
-from houndlab.flashing.session import connect
+from houndlab.flashing.session import borrowed, connect
 from plumehound import InputError, load_mission
 from plumehound.mission.calibration import load_history, with_measured_lags
 
@@ -77,3 +77,27 @@ def test_a_bump_that_shows_too_little_is_refused(size, tau_s, complaint):
 
 def test_a_heading_near_north_is_averaged_round_the_circle():
     assert fits.fit_heading_offset(np.array([359.0, 1.0]), 350) == pytest.approx(-10)
+
+
+def test_ctrl_c_in_a_recording_starts_the_robot_again(flashed):
+    with pytest.raises(KeyboardInterrupt), borrowed(flashed.port) as session:
+        session.transport.exec_raw_no_follow("board.resets = 0; real_time.sleep(1)")
+        raise KeyboardInterrupt
+    with connect(flashed.port) as session:
+        assert session.evaluate("board.resets") == 1
+
+
+def test_flashing_gives_an_erased_board_its_calibration_back(cli, mission, flashed):
+    cli("calibrate", mission, "--port", flashed.port, "--step", "zero", "--seconds", 20)
+    saved = (path := flashed.flash / "data/calibration.json").read_bytes()
+    path.unlink()
+    cli("flash", mission, "--port", flashed.port)
+    assert path.read_bytes() == saved
+
+
+@pytest.mark.parametrize(
+    "words", [("--step", "zero", "--bearing", 90), ("--step", "zero", "--span-ppm", 5), ("--span-ppm", 0)]
+)
+def test_an_option_that_would_go_unused_is_refused(cli, mission, words):
+    with pytest.raises(InputError, match=words[-2]):
+        cli("calibrate", mission, "--port", mission, *words)

@@ -181,3 +181,31 @@ def test_the_bench_runs_through_a_serial_port_and_cleans_up(cli, mission, make_b
     assert "motor outputs locked off" in (tmp_path / "hil-report.md").read_text()
     assert (tmp_path / "hil-junit.xml").read_text().count("<testcase") == 3
     assert not [path for path in board.flash.rglob("*") if path.is_file()]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "complaint"),
+    [
+        ("mission.secrets.toml", "wifi_password = hunter22", "secrets.toml: not valid TOML"),
+        ("mission.calibration.json", "{", "calibration.json: damaged"),
+        ("mission.toml", '[backdrop]\nfile = "mission.toml"\nbounds_m = [0, 0, 9, 9]', "backdrop.file"),
+    ],
+)
+def test_check_reads_the_files_beside_the_mission(cli, mission, name, text, complaint):
+    with mission.with_name(name).open("a") as file:
+        file.write(text)
+    with pytest.raises(InputError, match=complaint) as refusal:
+        cli("check", mission)
+    assert "hunter22" not in str(refusal.value)
+
+
+def test_a_password_that_no_router_has_is_not_flashed(cli, mission):
+    secrets = mission.with_suffix(".secrets.toml")
+    secrets.write_text(secrets.read_text().replace('wifi_password = ""', 'wifi_password = "short"'))
+    with pytest.raises(InputError, match="at least 8"):
+        cli("flash", mission, "--port", mission)
+
+
+def test_init_gives_secrets_only_to_a_mission(cli, mission):
+    with pytest.raises(InputError, match="unknown key"):
+        cli("init", mission.with_suffix(".secrets.toml"))

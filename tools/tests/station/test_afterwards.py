@@ -56,7 +56,7 @@ def test_the_report_stands_alone_and_keeps_text_as_text(stored, page, tmp_path):
         page.evaluate(
             "[...document.images].map((one) => one.src.startsWith('data:') && one.naturalWidth > 0)"
         )
-        == [True] * 4
+        == [True] * 5
     )
     page.screenshot(path=tmp_path / "report.png", full_page=True)
 
@@ -94,6 +94,25 @@ def test_bad_input_is_named(change, words, complaint, stored, tmp_path):
     (path := tmp_path / "run.mcap").write_bytes(change((stored / "run.mcap").read_bytes()))
     with pytest.raises(InputError, match=complaint):
         command("replay", path, *words)
+
+
+def test_a_damaged_backdrop_does_not_cost_the_report(stored, tmp_path):
+    (path := tmp_path / "run.mcap").write_bytes((stored / "run.mcap").read_bytes().replace(b"IHDR", b"junk"))
+    assert command("report", path)["status"] == "found"
+
+
+@pytest.mark.parametrize(
+    ("verb", "option", "name", "complaint"),
+    [
+        ("report", "--out", "a.pdf", "html"),
+        ("export", "--out", "a.xlsx", "csv"),
+        ("report", "--mission", "b", "No such"),
+    ],
+)
+def test_a_file_of_the_wrong_kind_is_refused(verb, option, name, complaint, stored, tmp_path):
+    with pytest.raises(InputError, match=complaint):
+        command(verb, stored / "run.mcap", option, tmp_path / name)
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_log_plays_in_the_page_with_pause_seek_and_speed(stored, page, tmp_path):

@@ -51,6 +51,8 @@ def test_a_field_day(yard, page, tmp_path):
             expect(states).to_have_text(["guided", "guided", "lost"])
             page.keyboard.press("Space")
             expect(alarms).to_have_text(re.compile(r"^STOP NOT CONFIRMED by r3\."))
+            tops = [card.bounding_box()["y"] for card in page.locator(".robot").all()]
+            assert tops[2] < tops[0]
             page.screenshot(path=tmp_path / "lost.png")
             rig.after_step = lambda: rig.units["r3"].requests.clear()
             expect(states).to_have_text(["disarmed"] * 3)

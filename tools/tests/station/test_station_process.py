@@ -112,6 +112,14 @@ def test_the_page_needs_its_token_and_refuses_other_sites_and_bad_orders(tmp_pat
         assert station.state()["events"][0]["text"] == "hello"
 
 
+def test_a_robot_with_other_secrets_is_counted_where_the_operator_looks(tmp_path):
+    path, secrets, _ = field(tmp_path, port := free_port())
+    strangers = Crowd(crowd_scenario(3, 10, 400, 0), b"another key")
+    with StationProcess(path) as station, NetworkedCrowd(strangers, "hounds", port, secrets.broker_password):
+        station.wait_for(lambda state: state["dropped"].get("wrong signature"))
+        assert station.quit()["dropped"]["wrong signature"] > 0
+
+
 def test_a_broker_is_joined_over_tls_only_if_its_certificate_is_trusted(mosquitto, tmp_path_factory):
     folder, port = tmp_path_factory.mktemp("tls"), free_port()
     key, certificate = folder / "key.pem", folder / "certificate.pem"

@@ -63,7 +63,7 @@ function show() {
   const length = state.playback ? ` of ${minutes(state.playback.duration_s)}` : "";
   const title = state.mode === "replay" ? "REPLAY" : state.is_simulated ? "SIMULATION" : "LIVE";
   setText($("status"), `${title} · ${minutes(state.elapsed_s)}${length} · ${utc(state.utc_s)} UTC · ${state.log}`);
-  setText($("answer"), state.answer);
+  setText($("answer"), state.answer.replace(/ (?==|m\b)|(?<==) /g, "\u00a0")); // no line breaks in "x = 2 m"
   $("answer").className = state.estimate?.status ?? "";
   fill($("who"), "option", [[EVERYONE], ...state.robots.map(({ name }) => [name])]);
   fill($("layer"), "option", [...state.layers.map(({ name }) => [name]), ["none"]]);

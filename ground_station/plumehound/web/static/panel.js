@@ -45,7 +45,7 @@ export function showRobots(robots, chosen, onChoose) {
 
 function reason(robot) {
   const order = { stop: "stop not yet confirmed", "go to": "sent to a point", search: "searching" }[robot.order];
-  const why = robot.reason === "boot" ? `started up: ${robot.reset_cause}` : robot.reason;
+  const why = { boot: `started up: ${robot.reset_cause}`, stop: "stopped by the station" }[robot.reason] ?? robot.reason;
   return [why, order, robot.state === "alone" && robot.own_answer].filter(Boolean).join(" · ");
 }
 
@@ -77,7 +77,9 @@ function drawTrace(canvas, levels, colour) {
   pen.stroke();
 }
 
-export function showLists({ events, sources }) {
+export function showLists({ events, sources, dropped = {} }) {
+  const counts = Object.entries(dropped).map(([why, count]) => `${count} ${why}`).join(", ");
+  setText($("dropped"), counts && `Not used: ${counts}.`);
   fill($("events"), "li", events.map(({ utc_s, robot, text, kind }) =>
     [`${utc(utc_s)} ${robot && `${robot}: `}${text}`, kind]).reverse());
   fill($("sources"), "li", sources.map(({ label, details, x_m, y_m, radius_m }) =>
