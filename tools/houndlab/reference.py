@@ -28,7 +28,7 @@ class Objective:
         chance, distance = hit_chances(moves, sources, rate)
         self._likelihoods = np.stack([1 - chance, chance], axis=2)  # robot, move, outcome, particle
         self._powers = self._likelihoods ** (1 - alpha)
-        self._pulls = np.maximum(distance, 2.0) ** -0.1 @ weights
+        self._pulls = np.maximum(distance, 4.0) ** -0.1 @ weights
         self._moves, self._weights, self._alpha, self._gravity = moves, weights, alpha, gravity
 
     def replies(self, chosen: list[int], robot: int, alone: bool = False) -> NDArray:

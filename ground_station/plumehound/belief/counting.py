@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from houndcore import fence
-from plumehound.belief.isotropic import LOG_RATE, IsotropicBelief, X, Y, weigh
+from plumehound.belief.isotropic import LOG_RATE, RESAMPLE_BELOW, IsotropicBelief, X, Y, weigh
 from plumehound.belief.timeline import Timeline, Update
 from plumehound.kernels import Array, kernel
 from plumehound.mission import Mission
@@ -42,7 +42,7 @@ class CountingBelief(IsotropicBelief):
         self.weights, effective = weigh(self.particles, self._log_weights, looks, self.model, counts_seen)
         # In a tight cloud every particle is about as wrong as the next, so the weights never ask for a move.
         overdue = self._unmoved_looks > 0.05 * len(self.history) and self.summary()[2] < _TIGHT_M
-        if overdue or effective < 0.5 * len(self.weights):
+        if overdue or effective < RESAMPLE_BELOW * len(self.weights):
             self._move()
 
     def _move(self) -> None:

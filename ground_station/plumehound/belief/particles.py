@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from houndcore import fence
-from plumehound.kernels import F32, Array, fast_exp, kernel
+from plumehound.kernels import F32, Array, fast_exp, kernel, subkernel
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,9 +37,7 @@ def scatter(polygon: Array, count: int, offset_x: float, offset_y: float) -> Arr
 @kernel
 def normalise(log_weights: Array) -> tuple[Array, float]:
     """Weights that sum to 1, and the effective number of particles."""
-    peak = log_weights[0]
-    for i in range(len(log_weights)):
-        peak = max(peak, log_weights[i])
+    peak = _largest(log_weights)
     weights = np.empty(len(log_weights), np.float32)
     total = squares = F32(0.0)
     for i in range(len(weights)):
@@ -51,17 +49,31 @@ def normalise(log_weights: Array) -> tuple[Array, float]:
     return weights, total * total / squares
 
 
+@subkernel
+def _largest(values: Array) -> float:
+    """By folding in halves, which vectorises; a running maximum does not."""
+    folded, count = values.copy(), len(values)
+    while count > 1:
+        upper = folded[count - count // 2 : count]
+        for i in range(len(upper)):
+            folded[i] = max(folded[i], upper[i])
+        count -= len(upper)
+    return folded[0]
+
+
 @kernel
 def systematic_resample(weights: Array, count: int, offset: float) -> Array:
     """Indices of `count` draws, evenly spaced through the cumulative weight from `offset` in [0, 1)."""
-    chosen = np.empty(count, np.int64)
-    source, cumulative = 0, float(weights[0])
+    # Each particle marks the first draw that can be its own. A search would mispredict every other branch.
+    chosen = np.zeros(count + 1, np.int64)
+    cumulative = weights[0]
+    for source in range(1, len(weights)):
+        chosen[min(max(int(cumulative * count - offset + 1.0), 0), count)] = source
+        cumulative += weights[source]
+    latest = 0
     for i in range(count):
-        while cumulative * count < i + offset and source < len(weights) - 1:
-            source += 1
-            cumulative += weights[source]
-        chosen[i] = source
-    return chosen
+        chosen[i] = latest = max(latest, chosen[i])
+    return chosen[:count]
 
 
 @kernel

@@ -12,7 +12,7 @@ from plumehound.strategies.lattice_team import LatticeTeam
 GRAVITY_ONSET_PER_S = 0.02
 # Source confirmation: this much of the belief within END_RADIUS_M of a robot, and its centre next to it.
 END_PROBABILITY = 0.9
-END_RADIUS_M = 3.0
+END_RADIUS_M = 4.0
 NEIGHBOURING_M = 2 * math.sqrt(2)
 
 _MEASURES = {"cgr": RENYI, "renyi": RENYI, "infotaxis2": ENTROPY_DROP, "entrotaxis": READING_ENTROPY}

@@ -8,8 +8,8 @@ from plumehound.belief.timeline import Update
 from plumehound.kernels import Array
 from plumehound.navigation import LATTICE
 from plumehound.strategies.base import Context
-from plumehound.strategies.candidates import TABLE_ROWS, Objective, tabulate
-from plumehound.strategies.consensus import EXACT_TEAM, agree
+from plumehound.strategies.candidates import TABLE_ROWS, Objective, aligned_rows, tabulate
+from plumehound.strategies.consensus import agree, workspace
 
 
 class LatticeTeam:
@@ -19,11 +19,10 @@ class LatticeTeam:
         self.context = context
         self.belief = belief
         robots, count = len(context.mission.robots), len(self.belief.weights)
-        self._tables = np.zeros((robots, len(LATTICE), TABLE_ROWS, count), np.float32)
-        self._scratch = np.zeros((2 ** (min(robots, EXACT_TEAM) - 1), 2, count), np.float32)
+        self._tables = aligned_rows((robots, len(LATTICE), TABLE_ROWS), count)
+        self._scratch = workspace(count)
         self._places = np.full((robots, len(LATTICE), 2), np.nan)
         self._tabulated = belief.particles, belief.model
-        self._robots = np.arange(robots)
 
     def absorb(self, update: Update) -> None:
         self.belief.absorb(update)
@@ -35,11 +34,10 @@ class LatticeTeam:
         """The measure and alpha of `objective` must be the same in every call."""
         belief, context = self.belief, self.context
         moves, is_open = context.navigator.lattice_moves(context.timeline.positions)
-        is_open &= active[:, None]
-        if self._tabulated[0] is not belief.particles or self._tabulated[1] != belief.model:
+        if self._tabulated[0] is not belief.particles or self._tabulated[1] is not belief.model:
             self._tabulated = belief.particles, belief.model
             self._places[:] = np.nan
-        slots, scalars = tabulate(
+        slots, means = tabulate(
             belief.particles,
             belief.weights,
             belief.model,
@@ -49,15 +47,15 @@ class LatticeTeam:
             self._tables,
             self._places,
         )
-        chosen = agree(
+        return agree(
             self._tables,
             slots,
-            scalars,
+            means,
             belief.weights,
             moves,
             is_open,
+            active,
             context.mission.spacing_m,
             objective,
             self._scratch,
         )
-        return moves[self._robots, chosen]

@@ -2,6 +2,7 @@
 
 import itertools
 
+import numba
 import numpy as np
 import pytest
 
@@ -9,8 +10,8 @@ from houndlab import reference
 from houndlab.paper_world import paper_mission
 from plumehound.belief.isotropic import IsotropicBelief, weigh
 from plumehound.belief.timeline import Timeline
-from plumehound.strategies.candidates import ENTROPY_DROP, RENYI, TABLE_ROWS, tabulate
-from plumehound.strategies.consensus import agree, score_moves
+from plumehound.strategies.candidates import ENTROPY_DROP, RENYI, TABLE_ROWS, aligned_rows, tabulate
+from plumehound.strategies.consensus import _inform, _inform_alone, _score_moves, agree, workspace
 
 RATE, COUNT = 2.0, 600
 MODEL = IsotropicBelief(
@@ -27,13 +28,13 @@ class Case:
         cells = rng.choice(60, robots, replace=False)
         self.moves = np.column_stack([cells % 6 * 2.0 - 6, cells // 6 * 2.0 - 10])[:, None] + reference.MOVES
         self.objective = (measure, alpha, gravity, 0.0)
-        self.tables = np.zeros((robots, 5, TABLE_ROWS, COUNT), np.float32)
+        self.tables = aligned_rows((robots, 5, TABLE_ROWS), COUNT)
         self.places = np.full((robots, 5, 2), np.nan)
-        self.scratch = np.zeros((16, 2, COUNT), np.float32)
+        self.scratch = workspace(COUNT)
         self.tabulate()
 
     def tabulate(self):
-        self.slots, self.scalars = tabulate(
+        self.slots, self.means = tabulate(
             self.particles,
             self.weights,
             MODEL,
@@ -47,32 +48,25 @@ class Case:
         self.plain = reference.Objective(self.moves, sources, weights, RATE, *self.objective[1:3])
 
     def scores(self, chosen):
-        partners = np.arange(1, len(chosen))
-        return score_moves(
-            self.tables,
-            self.slots,
-            self.scalars,
-            self.weights,
-            np.array(chosen),
-            0,
-            partners,
-            self.objective,
-            self.scratch,
-        )
+        arrays = self.tables, self.slots, self.means, self.weights
+        return first_robots_scores(*arrays, np.array(chosen), self.objective, self.scratch)
 
     def agree(self):
         is_open = np.ones(self.moves.shape[:2], bool)
-        return agree(
-            self.tables,
-            self.slots,
-            self.scalars,
-            self.weights,
-            self.moves,
-            is_open,
-            1.0,
-            self.objective,
-            self.scratch,
-        ).tolist()
+        arrays = self.tables, self.slots, self.means, self.weights, self.moves, is_open, is_open.any(axis=1)
+        goals = agree(*arrays, 1.0, self.objective, self.scratch)
+        return np.linalg.norm(self.moves - goals[:, None], axis=2).argmin(axis=1).tolist()
+
+
+@numba.njit
+def first_robots_scores(tables, slots, means, weights, chosen, objective, scratch):
+    information = np.empty(5)
+    if len(chosen) == 1:
+        _inform_alone(information, means[0], objective)
+    else:
+        partners = np.arange(1, len(chosen))
+        information = _inform(tables, slots, means, weights, chosen, 0, partners, objective, scratch)
+    return _score_moves(information, means, chosen, 0, objective)
 
 
 def test_the_filter_update_matches():
@@ -84,7 +78,7 @@ def test_the_filter_update_matches():
     assert weights == pytest.approx(expected / expected.sum(), rel=2e-3, abs=1e-8)
 
 
-@pytest.mark.parametrize(("robots", "alpha"), [(1, 0.5), (3, 0.1), (3, 0.9), (5, 0.4)])
+@pytest.mark.parametrize(("robots", "alpha"), [(1, 0.5), (2, 0.3), (3, 0.1), (3, 0.9), (4, 0.7), (5, 0.4)])
 def test_the_objective_matches_also_from_kept_tables(robots, alpha):
     case = Case(robots, robots, alpha=alpha)
     for _ in range(3):
@@ -95,10 +89,11 @@ def test_the_objective_matches_also_from_kept_tables(robots, alpha):
         case.tabulate()
 
 
-def test_infotaxis2_is_the_expected_drop_in_entropy():
-    case = Case(4, 3, ENTROPY_DROP, gravity=0.0)
-    expected = [case.plain.entropy_drop([move, 1, 3]) for move in range(5)]
-    assert case.scores([0, 1, 3]) == pytest.approx(expected, rel=2e-3)
+@pytest.mark.parametrize("others", [[], [2], [1, 3], [4, 0, 1, 3]])
+def test_infotaxis2_is_the_expected_drop_in_entropy(others):
+    case = Case(4, 1 + len(others), ENTROPY_DROP, gravity=0.0)
+    expected = [case.plain.entropy_drop([move, *others]) for move in range(5)]
+    assert case.scores([0, *others]) == pytest.approx(expected, rel=2e-3)
 
 
 @pytest.mark.parametrize("robots", [2, 3, 4])
