@@ -31,7 +31,7 @@ class Cognitive(LatticeTeam):
 
     def targets(self, active: Array) -> Array:
         gravity = 1 - math.exp(-self._onset * (self.context.timeline.elapsed_s + 1))
-        return self.best_moves((self._measure, self._alpha, gravity, 0.0), active)
+        return self.best_moves((self._measure, self._alpha, gravity, 0.0), self.belief.weights, active)
 
     def estimate(self) -> Estimate:
         x_m, y_m, radius_m = self.belief.summary()

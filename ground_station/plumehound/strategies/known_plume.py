@@ -3,6 +3,7 @@
 import numpy as np
 
 from plumehound.belief.counting import CountingBelief
+from plumehound.belief.isotropic import X, Y
 from plumehound.kernels import Array
 from plumehound.records import Estimate
 from plumehound.strategies.base import VISIT_M, Context
@@ -11,6 +12,9 @@ from plumehound.strategies.lattice_team import LatticeTeam
 
 _NATS_PER_M = 0.008  # what a metre nearer the source is worth
 _CONFIDENCE = 0.997  # a search offers many chances to stop early, and each carries this doubt
+# Only the belief far from its centre delays `found`, so in planning it counts for more: 11 times at the
+# confirmation radius, and 31 times at most. The team then checks upwind rather than polish the estimate.
+_FAR_GAIN, _MOST_GAIN = 10.0, 30.0
 
 
 class KnownPlume(LatticeTeam):
@@ -19,7 +23,11 @@ class KnownPlume(LatticeTeam):
         super().__init__(context, self._counting)
 
     def targets(self, active: Array) -> Array:
-        return self.best_moves((ENTROPY_DROP, 0.5, 0.0, _NATS_PER_M), active)
+        xs, ys, weights = self.belief.particles[X], self.belief.particles[Y], self.belief.weights
+        distances2 = (xs - weights @ xs) ** 2 + (ys - weights @ ys) ** 2
+        gains = np.minimum(distances2 * (_FAR_GAIN / self.context.mission.confirm_radius_m**2), _MOST_GAIN)
+        stakes = weights * (1 + gains)
+        return self.best_moves((ENTROPY_DROP, 0.5, 0.0, _NATS_PER_M), stakes / stakes.sum(), active)
 
     def estimate(self) -> Estimate:
         x_m, y_m, radius_m = self.belief.summary()

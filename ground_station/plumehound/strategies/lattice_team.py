@@ -30,7 +30,7 @@ class LatticeTeam:
     def cloud(self) -> Cloud:
         return self.belief.cloud()
 
-    def best_moves(self, objective: Objective, active: Array) -> Array:
+    def best_moves(self, objective: Objective, weights: Array, active: Array) -> Array:
         """The measure and alpha of `objective` must be the same in every call."""
         belief, context = self.belief, self.context
         moves, is_open = context.navigator.lattice_moves(context.timeline.positions)
@@ -39,7 +39,7 @@ class LatticeTeam:
             self._places[:] = np.nan
         slots, means = tabulate(
             belief.particles,
-            belief.weights,
+            weights,
             belief.model,
             moves,
             belief.origin,
@@ -51,7 +51,7 @@ class LatticeTeam:
             self._tables,
             slots,
             means,
-            belief.weights,
+            weights,
             moves,
             is_open,
             active,
