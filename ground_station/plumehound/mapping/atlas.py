@@ -1,13 +1,16 @@
 """Which clouds the readings show, wherever the robots drove."""
 
 import math
+from collections.abc import Callable
 from copy import copy
+from functools import cache
 from itertools import combinations
 
 import numpy as np
 
 from plumehound.kernels import Array
 from plumehound.mapping import clouds as model
+from plumehound.mapping.blends import is_blend
 from plumehound.mapping.clouds import Cloud
 from plumehound.mapping.history import STEP_S, TIME, VALUE, X, Y
 from plumehound.mapping.site import Site
@@ -19,6 +22,8 @@ _WANDER = 0.25  # of a sensor's background
 _SHAPE_TOLERANCE = 0.05  # of the gas, before what a cloud leaves unexplained counts
 _SETTLING_STEPS = 6
 _YOUNG_S = 60.0
+# Where a new cloud is looked for, in expected deviations from the robot that smelled it.
+_AROUND = np.stack(np.meshgrid(*[np.linspace(-3.2, 3.2, 21)] * 2), axis=-1).reshape(-1, 2)
 _APART_DEVIATIONS = 1.75  # times the sum of two clouds' deviations
 
 
@@ -29,6 +34,7 @@ class Atlas:
         self.clouds: list[Cloud] = []
         self.threshold = site.table.threshold or math.inf
         self.unexplained_at: Array | None = None  # where gas fits no cloud
+        self.is_blend: Callable[[Cloud], bool] = lambda _: False
         self._site = site
         self._sensors = np.array([np.zeros(len(site.lags_s)), np.ones(len(site.lags_s))])
         self._changed = self._reviewed = 0
@@ -45,7 +51,9 @@ class Atlas:
 
     def is_located(self, cloud: Cloud, time_s: float) -> bool:
         """Whether drawing it is likely to bring the map nearer to the truth."""
-        return cloud.centre_error_m(time_s) < cloud.deviation_m(time_s) and cloud.covariance[0, 0] < 1.0
+        # The faint edges of two clouds can fit one huge, fast cloud between them.
+        most = 0.1 if cloud.is_implausible else 1.0
+        return cloud.peak_error < most and cloud.centre_error_m(time_s) < cloud.deviation_m(time_s)
 
     def overlaps(self, time_s: float) -> list[tuple[Cloud, Cloud]]:
         return [
@@ -77,6 +85,7 @@ class Atlas:
             self.clouds.append(self._new_cloud(fit, samples, step))
             fit, self._changed = self._fit(self.clouds, self._sensors, samples, 12), steps
         self.unexplained_at = self._worst_place(fit, samples)
+        self.is_blend = cache(lambda cloud: is_blend(cloud, fit, samples, self._site.lags_s))
 
     def _fit(self, clouds: list[Cloud], sensors: Array, samples: Array, iterations: int) -> model.Fit:
         return model.fit(clouds, sensors, self._site.lags_s, samples, self.noise, iterations)
@@ -95,13 +104,12 @@ class Atlas:
         return True
 
     def _misfit(self, fit: model.Fit, samples: Array) -> tuple[float, int]:
-        """The most gas that is left over, in thresholds, and the step at which it was met."""
-        window = np.ones(_POOLED_STEPS)
-        gas, left, count = (
-            np.convolve(each.sum(axis=1), window)[: len(samples)]
-            for each in (fit.gas, fit.residuals, ~np.isnan(samples[..., VALUE]))
-        )
-        excess = left / (self.threshold * 4 * np.sqrt(np.maximum(count, 1)) + _SHAPE_TOLERANCE * gas)
+        """The most gas left over at one robot or at all together, in thresholds, and the step of that."""
+        each = np.cumsum([fit.gas, fit.residuals, ~np.isnan(samples[..., VALUE])], axis=1)
+        each[:, _POOLED_STEPS:] -= each[:, :-_POOLED_STEPS].copy()
+        gas, left, count = np.concatenate([each, each.sum(axis=2, keepdims=True)], axis=2)
+        allowed = self.threshold * 4 * np.sqrt(np.maximum(count, 1)) + _SHAPE_TOLERANCE * gas
+        excess = (left / allowed).max(axis=1)
         return float(excess.max()), int(excess.argmax())
 
     def _worst_place(self, fit: model.Fit, samples: Array) -> Array | None:
@@ -113,17 +121,17 @@ class Atlas:
         return _mean_place(samples[max(step + 1 - len(window), 0) : step + 1]) if strays[step] > 25 else None
 
     def _new_cloud(self, fit: model.Fit, samples: Array, step: int) -> Cloud:
-        """Of the expected size, uphill of the gas left over around `step`."""
-        near = slice(max(step - 2 * _POOLED_STEPS, 0), step + 1)
+        """Of the expected size, where it best explains the gas left over up to `step`."""
+        near = slice(max(step - 6 * _POOLED_STEPS, 0), step + 1)
         heard = ~np.isnan(samples[near, :, VALUE])
         rows, left = samples[near][heard], fit.residuals[near][heard]
-        place, scale_m = _mean_place(rows[-len(self._site.lags_s) :]), self._site.scale_m
-        plane = np.column_stack([np.ones(len(rows)), rows[:, X : Y + 1] - place])
-        level, *uphill = np.linalg.lstsq(plane, left)[0]
-        level = max(level, self.threshold)
-        peak = max(40 * self.threshold, 1.5 * level)
-        uphill = np.array(uphill) / (math.hypot(*uphill) + 1e-300)
-        centre = place + uphill * scale_m * math.sqrt(2 * math.log(peak / level))
+        places, scale_m = rows[:, X : Y + 1], self._site.scale_m
+        peak = max(60 * self.threshold, 1.5 * left.max())
+        is_recent = rows[:, TIME] > rows[-1, TIME] - _POOLED_STEPS * STEP_S
+        smelled_at = places[is_recent][left[is_recent].argmax()]
+        centres = smelled_at + scale_m * _AROUND
+        shapes = np.exp(((centres[:, None] - places) ** 2).sum(axis=2) / (-2 * scale_m**2))
+        centre = centres[((left - peak * shapes) ** 2).sum(axis=1).argmin()]
         prior = np.array([math.log(peak), *centre, 2 * math.log(scale_m), 0, 0, math.log(scale_m**2 / 1000)])
         drift_mps = 0.15 * self._site.move_m / STEP_S
         spread = np.array([1.5, 3 * scale_m, 3 * scale_m, 0.8, drift_mps, drift_mps, 1.2])
@@ -160,7 +168,7 @@ class Atlas:
         now_s = (len(samples) - 1) * STEP_S
         crowded = {cloud for pair in self.overlaps(now_s) for cloud in pair}
         for cloud in self.clouds[::-1]:
-            if cloud in crowded or cloud.covariance[0, 0] > 1.0:
+            if cloud in crowded or cloud.peak_error > 1.0:
                 others = [one for one in self.clouds if one is not cloud]
                 refitted, sensors = list(map(copy, others)), self._sensors.copy()
                 without = self._fit(refitted, sensors, samples, 15 if cloud in crowded else 2)

@@ -79,6 +79,11 @@ class Cloud:
         )
 
     @property
+    def peak_error(self) -> float:
+        """The standard error, as a share of the value."""
+        return math.sqrt(self.covariance[LOG_PEAK, LOG_PEAK])
+
+    @property
     def drift_error_mps(self) -> float:
         return math.sqrt(self.covariance[DRIFT, DRIFT].trace())
 
@@ -90,11 +95,12 @@ class Cloud:
 
 @dataclass(frozen=True)
 class Fit:
-    """`gas` and `residuals` have a value for each step and robot, and 0 where there was no reading."""
+    """The arrays have a value for each step and robot, and 0 where there was no reading."""
 
     cost: float
     gas: Array
     residuals: Array
+    weights: Array  # one over the reading's standard error
 
 
 def fit(
@@ -113,7 +119,8 @@ def fit(
 
     def evaluate(scaled: Array) -> tuple[Fit, Array]:
         gas, residuals, slopes = _linearise(prior + spread * scaled, since_s, lags_s, samples, weights)
-        return Fit(float(((residuals * weights) ** 2).sum() + scaled @ scaled), gas, residuals), slopes
+        cost = float(((residuals * weights) ** 2).sum() + scaled @ scaled)
+        return Fit(cost, gas, residuals, weights), slopes
 
     scaled = (np.concatenate([*(cloud.values for cloud in clouds), sensors.ravel()]) - prior) / spread
     (best, slopes), damping, identity = evaluate(scaled), 0.0, np.eye(len(prior))

@@ -5,18 +5,19 @@ import math
 import numpy as np
 from scipy.ndimage import distance_transform_edt, gaussian_filter
 
-from plumehound.kernels import F32, Array, fast_exp, kernel
+from plumehound.kernels import F32, Array
 from plumehound.mapping.site import Site
+from plumehound.mapping.tours import Ground, bend, best_order, missed_from
 
 _CELLS_PER_RADIUS = 3.2
-_USUAL_REACH, _REACH_SPREAD = 1.3, 0.13  # of the least radius at which a cloud is smelled
+_USUAL_REACH, _REACH_BLUR = 1.08, 0.13  # of the least radius at which a cloud is smelled
+_ABREAST = 0.8  # the outermost robot's distance from the track, of the formation's radius
 _FIRST_SIZE = 1.15  # radii
 _NEW_SIZE_WEIGHT = 0.2
 _WORST_MISSED = 0.35
 _WANDERING = 0.3  # variance that an unseen cloud's place gains in a step, in moves squared
 _MAX_CLUSTERS = 24  # beyond that, only the nearest cells are partitioned
-_BEAM, _DEPTH = 40, 7
-_REST = 0.5  # what remains after a plan's last stop is worth this share
+_SCRAPS = 0.03
 _EDGE = 1.5  # radii from the fence within which cells are worth less
 
 
@@ -25,6 +26,8 @@ class Explorer:
 
     def __init__(self, site: Site, rng: np.random.Generator) -> None:
         self._radius_m, self._move_m, self._rng = site.cloud_radius_m, site.move_m, rng
+        self._reach_m = _USUAL_REACH * self._radius_m + _ABREAST * site.spread_radius_m
+        self._blur_m = _REACH_BLUR * self._radius_m
         self._cell_m = min(self._radius_m / _CELLS_PER_RADIUS, math.sqrt(site.area_m2) / 8)
         cells = np.stack(np.meshgrid(*site.grid(self._cell_m)), axis=-1)
         self._inside = site.contains(cells, self._cell_m / 2)
@@ -51,15 +54,14 @@ class Explorer:
     def is_done(self) -> bool:
         return self._missed.max() < _WORST_MISSED
 
-    def sweep(self, centre: Array, radius_m: float = 0.0) -> None:
-        radius_m = max(radius_m, _USUAL_REACH * self._radius_m)
-        missed = _missed_from(self._cells, centre, centre, radius_m, _REACH_SPREAD * self._radius_m)
+    def sweep(self, place: Array) -> None:
+        """A robot has smelled here."""
+        missed = missed_from(self._cells, place, place, _USUAL_REACH * self._radius_m, self._blur_m)
         np.minimum(self._missed, missed, out=self._missed)
 
-    def found(self, centre: Array, radius_m: float) -> None:
+    def found(self, radius_m: float) -> None:
         """A cloud was first smelled `radius_m` from its peak. K never grows."""
         self.cloud_size_m2 += _NEW_SIZE_WEIGHT * (math.pi * radius_m**2 - self.cloud_size_m2)
-        self.sweep(centre, min(radius_m, 1.5 * self._radius_m))
         self.clusters, self._target = min(self.clusters, self._cluster_count()), None
 
     def give_up(self) -> None:
@@ -95,16 +97,19 @@ class Explorer:
         if self.clusters > _MAX_CLUSTERS:
             nearest = np.argsort(((self._cells[chosen] - centre) ** 2).sum(axis=1))
             chosen = chosen[nearest[: len(self._cells) * _MAX_CLUSTERS // self.clusters]]
-        cells, radius_m = self._cells[chosen], self._radius_m
+        cells = self._cells[chosen]
         centroids, labels = k_means(cells, weights[chosen], min(self.clusters, _MAX_CLUSTERS), self._rng)
-        patience_m = min(self._area_m2, _MAX_CLUSTERS * self.cloud_size_m2) / (2 * _USUAL_REACH * radius_m)
-        first = _best_first_stop(
-            np.vstack([centroids, centre]), cells, self._missed[chosen], self._worth[chosen],
-            _USUAL_REACH * radius_m, _REACH_SPREAD * radius_m, patience_m,
-        )  # fmt: skip
-        self._own = chosen[labels == first]
+        patience_m = min(self._area_m2, _MAX_CLUSTERS * self.cloud_size_m2) / (2 * self._reach_m)
+        ground = Ground(
+            cells, self._missed[chosen], self._worth[chosen], self._reach_m, self._blur_m, patience_m
+        )
+        order = best_order(centre, centroids, ground)
+        self._own = chosen[labels == order[0]]
         self._own_missed = float(self._missed[self._own].sum())
-        return centroids[first]
+        # A bent tour counts on the full spread. Near the end only scraps by walls are left, where it shrinks.
+        if self._missed @ self._worth < _SCRAPS * self._worth.sum():
+            return centroids[order[0]]
+        return bend(np.vstack([centre, centroids[order]]), ground)[1]
 
 
 def k_means(points: Array, weights: Array, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -121,45 +126,3 @@ def k_means(points: Array, weights: Array, count: int, rng: np.random.Generator)
         centroids = np.column_stack([np.bincount(labels, weights * axis) for axis in points.T])
         centroids /= np.bincount(labels, weights)[:, None]
     return centroids, labels
-
-
-def _best_first_stop(
-    stops: Array,
-    cells: Array,
-    missed: Array,
-    worth: Array,
-    reach_m: float,
-    spread_m: float,
-    patience_m: float,
-) -> int:
-    """Beam search for the order of centroids that smells most, soonest. The last stop is the start."""
-    count = len(stops) - 1
-    legs = np.array([[_missed_from(cells, a, b, reach_m, spread_m) for b in stops[:-1]] for a in stops])
-    lengths_m = np.abs(stops[:, None] - stops[:-1]).max(axis=2)  # a diagonal takes one step
-    fading = np.exp(-np.maximum(lengths_m, 0.3 * reach_m) / patience_m)
-    at, first, left = np.array([count]), np.zeros(0, int), missed[None]
-    score, discount = np.zeros(1), np.ones(1)
-    for _ in range(min(_DEPTH, count)):
-        after = np.minimum(left[:, None], legs[at])
-        rest = after @ worth
-        scores = score[:, None] + discount[:, None] * np.sqrt(fading[at]) * ((left @ worth)[:, None] - rest)
-        discounts = discount[:, None] * fading[at]
-        promise = scores + _REST * discounts * rest
-        promise[lengths_m[at] < 0.1 * reach_m] = -1
-        kept = np.divmod(np.argsort(-promise, axis=None)[:_BEAM], count)
-        first = first[kept[0]] if len(first) else kept[1]
-        at, left, score, discount = kept[1], after[kept], scores[kept], discounts[kept]
-    return int(first[0])
-
-
-@kernel
-def _missed_from(cells: Array, start: Array, end: Array, reach_m: float, spread_m: float) -> Array:
-    """The chance of not smelling a cloud centred on each cell, from a straight drive."""
-    x, y, east, north = F32(start[0]), F32(start[1]), F32(end[0] - start[0]), F32(end[1] - start[1])
-    missed, squared = np.empty(len(cells), np.float32), east * east + north * north + F32(1e-9)
-    for i in range(len(cells)):
-        dx, dy = cells[i, 0] - x, cells[i, 1] - y
-        along = min(max((dx * east + dy * north) / squared, F32(0)), F32(1))
-        gap_m = np.sqrt((dx - along * east) ** 2 + (dy - along * north) ** 2)
-        missed[i] = F32(1) / (F32(1) + fast_exp((F32(reach_m) - gap_m) / F32(spread_m)))
-    return missed

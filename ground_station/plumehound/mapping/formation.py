@@ -6,8 +6,9 @@ from functools import cache
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from houndcore.fence import segment_distance
 from plumehound.errors import InputError
-from plumehound.kernels import Array
+from plumehound.kernels import Array, kernel
 from plumehound.mapping.site import Site
 from plumehound.mission.mapping import MIN_FORMATION
 from plumehound.navigation import Navigator, nearest_free
@@ -16,6 +17,7 @@ _SHAPE_GAIN = 0.8
 _SILENT_S = 5.0
 _STALLED_STEPS = 12
 _HORIZON_S = 3.0
+_SPREADING = 0.4  # moves by which the radius may grow in a step; any faster holds the centre back
 
 
 @cache
@@ -41,7 +43,8 @@ class Formation:
         self.positions = np.array([robot.start_m for robot in mission.robots.values()], float)
         self.losses: dict[int, str] = {}  # robots that are out now, and why
         self.members = list(range(len(self.positions)))
-        self._slots: Array | None = None
+        self.radius_m = site.formation_radius_m
+        self._slots: Array | None = None  # on the unit circle
         self._robots = Navigator(mission)
         self._headway = np.zeros(len(self.positions), int)  # steps for which each has had a goal and stayed
         self._anchors = self.positions.tolist()
@@ -90,18 +93,25 @@ class Formation:
         if members != self.members:
             self.members, self._slots = members, None
 
-    def goals(self, move: Array) -> Array:
-        """Where each robot should drive for the centre to make `move`. The centre waits for stragglers."""
+    def goals(self, move: Array, radius_m: float = 0.0) -> Array:
+        """Where each robot should drive for the centre to make `move`. The centre waits for stragglers.
+
+        The formation spreads toward `radius_m` where there is room, and is never tighter than the mission's.
+        """
         centre, places = self.centre, self.positions[self.members]
         if self._slots is None:
             self._slots = self._assign(places - centre)
         forward, back = jacobi_transform(len(places))
         vectors = forward @ places
-        error = forward @ self._slots - vectors
+        site, ahead = self._site, self.reachable(centre + move * self._site.move_m)
+        room_m = site.formation_radius_m + _clearance_m(self._whole.walls, ahead[0], ahead[1])
+        radius_m = min(radius_m, room_m, self.radius_m + _SPREADING * site.move_m)
+        self.radius_m = max(radius_m, site.formation_radius_m)
+        error = self.radius_m * forward @ self._slots - vectors
         error[0] = 0
         vectors += _SHAPE_GAIN * error
-        if np.abs(error).max() < 2 * self._site.formation_radius_m:
-            vectors[0] = self.reachable(centre + move * self._site.move_m)
+        if np.abs(error).max() < 2 * self.radius_m:
+            vectors[0] = ahead
         # A silent robot's place is not known, so it stays; any other that is out drives to catch up.
         targets = np.where(self._silent[:, None], self.positions, centre)
         targets[self.members] = back @ vectors
@@ -111,5 +121,13 @@ class Formation:
 
     def _assign(self, offsets: Array) -> Array:
         angles = 2 * math.pi * np.arange(len(offsets)) / len(offsets)
-        slots = self._site.formation_radius_m * np.column_stack([np.cos(angles), np.sin(angles)])
+        slots = np.column_stack([np.cos(angles), np.sin(angles)])
         return slots[linear_sum_assignment(((offsets[:, None] - slots) ** 2).sum(axis=2))[1]]
+
+
+@kernel
+def _clearance_m(walls: Array, x: float, y: float) -> float:
+    least_m = math.inf
+    for i in range(len(walls)):
+        least_m = min(least_m, segment_distance(x, y, walls[i, 0], walls[i, 1], walls[i, 2], walls[i, 3]))
+    return least_m

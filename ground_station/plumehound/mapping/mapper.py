@@ -68,9 +68,9 @@ class Mapper:
         goals = self._formation.positions
         if not self._halted():
             self._driven_s += STEP_S
-            move = self._path(self._formation) if self._path else self._pilot.move(self._history.now_s)
+            step = self._path(self._formation) if self._path else self._pilot.move(self._history.now_s)
             if self._pilot.mode != "done":
-                goals = self._formation.goals(move)
+                goals = self._formation.goals(*step)
         return dict(zip(self._indices, map(tuple, goals.tolist()), strict=True))
 
     def field(self) -> tuple[Array, Array, Array]:
@@ -91,6 +91,13 @@ class Mapper:
             f"The clouds near {_place(a.centre(now_s))} and {_place(b.centre(now_s))} overlap, or are one "
             "irregular cloud; their number, drift and diffusion are unreliable."
             for a, b in pairs
+        ]
+        overlapping = {one for pair in pairs for one in pair}
+        blends = [one for one in traced if one not in overlapping and atlas.is_blend(one)]
+        doubts += [
+            f"The cloud near {_place(one.centre(now_s))} is not round, so it may be several that overlap; "
+            "its drift and diffusion are unreliable."
+            for one in blends
         ]
         if atlas.unexplained_at is not None and pilot.mode not in ("climbing", "stationary"):
             doubts.append(
@@ -124,7 +131,7 @@ class Mapper:
             "halted" if halted else pilot.mode,
             pilot.explorer.explored,
             _FAINTEST * atlas.threshold if math.isfinite(atlas.threshold) else None,
-            [self._source(one, any(one in pair for pair in pairs)) for one in traced],
+            [self._source(one, one in overlapping or one in blends) for one in traced],
             [*losses, *([halted] if halted else []), *doubts],
         )
 
@@ -153,13 +160,13 @@ class Mapper:
         return any(cloud.centre_error_m(time_s) < 0.1 * cloud.deviation_m(time_s) for time_s in times_s)
 
     def _source(self, cloud: Cloud, overlapping: bool) -> Source:
-        now_s, visit = self._history.now_s, self._pilot.visits.get(cloud)
+        now_s = self._history.now_s
         x_m, y_m = cloud.centre(now_s).tolist()
         return Source(
             x_m, y_m, _RADIUS95 * cloud.centre_error_m(now_s), cloud.peak(now_s), cloud.deviation_m(now_s),
             cloud.drift_mps, cloud.drift_error_mps,
             cloud.diffusion_m2ps, cloud.diffusion_m2ps * cloud.diffusion_error, overlapping,
-            visit and visit.drift_mps, visit.identifier.diffusion_m2ps if visit and visit.drift_mps else None,
+            *self._pilot.stays.get(cloud, (None, None)),
         )  # fmt: skip
 
     def _absorb(self) -> None:
@@ -179,7 +186,8 @@ class Mapper:
             heard = [robot for robot in self._formation.members if not math.isnan(latest[robot, VALUE])]
             places, gas = latest[heard, X : Y + 1], atlas.air(before, latest)[heard]
             self._pilot.sense(places, gas, step * STEP_S)
-            if step == steps - 1 and len(places) >= MIN_FORMATION:
+            is_tight = self._formation.radius_m == self._site.formation_radius_m
+            if step == steps - 1 and len(places) >= MIN_FORMATION and is_tight:
                 self._reconstruction.measure(places, gas, atlas.air_threshold)
         self._absorbed = steps
 

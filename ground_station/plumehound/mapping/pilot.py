@@ -1,8 +1,9 @@
 """Where the formation's centre goes: explore, climb to a peak, stay on it, and explore again."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -18,43 +19,52 @@ from plumehound.mapping.site import Site
 
 _STAY = MOVES[-1]
 _STATIONARY_DEVIATIONS = 0.3
-_SURE_ENOUGH = 0.05  # relative standard error of diffusion and drift
+_PINNED_DEVIATIONS = 1.2  # error of a cloud's predicted place, once the formation has driven...
+_AWAY_SCALES = 17  # ...this many of a cloud's expected deviations
+_STEERED_RADII = 2.0  # farther from the peak, the formation is too wide for the filter's gradient
 _STUCK_STEPS = 30
 
 
 class Path(Protocol):
-    """A fixed way to drive, for comparison."""
+    """A fixed way to drive, for comparison: the next move and the formation's radius."""
 
-    def __call__(self, formation: Formation) -> Array: ...
+    def __call__(self, formation: Formation) -> tuple[Array, float]: ...
 
 
 @dataclass
 class Visit:
-    """One climb to a cloud's peak, and what the paper's local estimators made of it."""
+    """One climb toward a cloud's peak."""
 
     cloud: Cloud
+    is_first: bool
     smelled_at: Array
     deadline_s: float
     filter: CooperativeFilter
     identifier: DiffusionIdentifier = field(default_factory=DiffusionIdentifier)
     stationary: tuple[float, Array] | None = None  # since when, and where the peak was then
-    drift_mps: tuple[float, float] | None = None  # known once the stay is over
+
+
+class Stay(NamedTuple):
+    """What the local estimators made of the time on a peak."""
+
+    drift_mps: tuple[float, float]
+    diffusion_m2ps: float
 
 
 class Pilot:
     def __init__(self, site: Site, atlas: Atlas, formation: Formation, policy: Policy, seed: int) -> None:
         self.explorer = Explorer(site, np.random.default_rng(seed))
-        self.visits: dict[Cloud, Visit] = {}
+        self.stays: dict[Cloud, Stay] = {}
         self.mode = "exploring"
         self._site, self._atlas, self._formation, self._policy = site, atlas, formation, policy
         self._visit: Visit | None = None
-        self._revisited: set[Cloud] = set()
+        self._visits: Counter[Cloud] = Counter()
         self._progress = (formation.centre, 0)
 
     def sense(self, places: Array, gas: Array, now_s: float) -> None:
         """One step's measurements. The other clouds are subtracted, so that they attract nobody twice."""
-        if len(places) >= 3:
-            self.explorer.sweep(places.sum(axis=0) / len(places))
+        for place in places:
+            self.explorer.sweep(place)
         if (visit := self._visit) and len(places):
             cloud, atlas = visit.cloud, self._atlas
             own = gas - sum(other.at(places, now_s) for other in atlas.clouds if other is not cloud)
@@ -62,66 +72,73 @@ class Pilot:
             if visit.stationary:
                 visit.identifier.update(visit.filter, STEP_S, cloud.drift_mps)
 
-    def move(self, now_s: float) -> Array:
-        centre, clouds = self._formation.centre, self._atlas.clouds
-        if self._visit and self._visit.cloud not in clouds:
+    def move(self, now_s: float) -> tuple[Array, float]:
+        """One of the nine moves, and the radius that the formation should take."""
+        if not self._visit or self._visit.cloud not in self._atlas.clouds:
+            self._visit = self._next_visit(now_s)
+        visit, centre = self._visit, self._formation.centre
+        if not visit:
+            self.mode = "done" if self.explorer.is_done else "exploring"
+            return _STAY if self.explorer.is_done else self._explore(centre), self._site.spread_radius_m
+        peak_at = visit.cloud.centre(now_s)
+        move = self._climb(visit, centre, now_s)
+        if self._is_over(visit, now_s):
+            if visit.is_first:
+                self.explorer.found(math.dist(peak_at, visit.smelled_at))
+            self._visits[visit.cloud] += 1
             self._visit = None
-        if not self._visit and (new := [cloud for cloud in clouds if cloud not in self.visits]):
-            cloud = min(new, key=lambda one: math.dist(one.centre(now_s), centre))
-            way_m = math.dist(cloud.centre(now_s), centre) + 2 * self._site.cloud_radius_m
-            deadline_s = now_s + 2 * STEP_S * way_m / self._site.move_m
-            self._visit = Visit(cloud, centre, deadline_s, CooperativeFilter(self._site.scale_m))
-        if self._visit:
-            return self._climb(self._visit, now_s)
-        if not self.explorer.is_done:
-            return self._explore(centre)
-        return self._revisit(centre, now_s)
+            return self.move(now_s)
+        self.mode = "stationary" if visit.stationary else "climbing" if visit.is_first else "revisiting"
+        # The robot in front reaches the peak first, and the others close in on it.
+        return move, min(math.dist(self._formation.reachable(peak_at), centre), self._site.spread_radius_m)
 
-    def _climb(self, visit: Visit, now_s: float) -> Array:
+    def _next_visit(self, now_s: float) -> Visit | None:
+        """New clouds come first. A second look, minutes later, settles drift and diffusion."""
+        clouds, centre = self._atlas.clouds, self._formation.centre
+        due = [cloud for cloud in clouds if not self._visits[cloud]]
+        if not due and self.explorer.is_done:
+            due = [cloud for cloud in clouds if self._visits[cloud] == 1]
+        if not due:
+            return None
+        cloud = min(due, key=lambda one: math.dist(one.centre(now_s), centre))
+        way_m = math.dist(cloud.centre(now_s), centre) + 2 * self._site.cloud_radius_m
+        deadline_s = now_s + 2 * STEP_S * way_m / self._site.move_m
+        smelled_at = min(self._formation.positions, key=lambda at: math.dist(at, cloud.centre(now_s)))
+        is_first = not self._visits[cloud]
+        return Visit(cloud, is_first, smelled_at.copy(), deadline_s, CooperativeFilter(self._site.scale_m))
+
+    def _climb(self, visit: Visit, centre: Array, now_s: float) -> Array:
         local, formation, cloud = visit.filter, self._formation, visit.cloud
-        centre, deviation_m = formation.centre, cloud.deviation_m(now_s)
+        deviation_m, fitted_at = cloud.deviation_m(now_s), cloud.centre(now_s)
         smells = local.value > 3 * self._atlas.threshold
-        peak_at = centre + local.gradient * deviation_m**2 / local.value if smells else cloud.centre(now_s)
+        peak_at = centre + local.gradient * deviation_m**2 / local.value if smells else fitted_at
+        gap_m, fitted_gap_m = (math.dist(formation.reachable(at), centre) for at in (peak_at, fitted_at))
         near_m = max(_STATIONARY_DEVIATIONS * deviation_m, self._site.move_m)
-        if not visit.stationary and math.dist(formation.reachable(peak_at), centre) < near_m:
+        if not visit.stationary and gap_m < near_m and fitted_gap_m < deviation_m:
             visit.stationary = now_s, peak_at
         if visit.stationary and now_s - visit.stationary[0] >= self._site.table.dwell_s:
             east, north = (peak_at - visit.stationary[1]) / (now_s - visit.stationary[0])
-            visit.drift_mps = float(east), float(north)
-            self.explorer.found(centre, math.dist(centre, visit.smelled_at))
-        if visit.drift_mps or (now_s > visit.deadline_s and not visit.stationary):
-            self.visits[cloud], self._visit = visit, None
-            return self.move(now_s)
-        self.mode = "stationary" if visit.stationary else "climbing"
-        if not smells or self._is_stuck(centre):
-            return formation.lattice_move(cloud.centre(now_s))
+            self.stays[cloud] = Stay((float(east), float(north)), visit.identifier.diffusion_m2ps)
+        if (
+            not smells
+            or fitted_gap_m > _STEERED_RADII * self._site.formation_radius_m
+            or self._is_stuck(centre)
+        ):
+            return formation.lattice_move(fitted_at)
         return MOVES[self._policy(policy_state(local, self._atlas.threshold, self._site.scale_m))]
 
+    def _is_over(self, visit: Visit, now_s: float) -> bool:
+        """A first visit may end short of the peak: clouds that nobody has smelled matter more."""
+        if visit.stationary:
+            return now_s - visit.stationary[0] >= self._site.table.dwell_s
+        later_s = now_s + _AWAY_SCALES * STEP_S * self._site.scale_m / self._site.move_m
+        is_pinned = visit.cloud.centre_error_m(later_s) < _PINNED_DEVIATIONS * visit.cloud.deviation_m(now_s)
+        return now_s > visit.deadline_s or (visit.is_first and is_pinned)
+
     def _explore(self, centre: Array) -> Array:
-        self.mode = "exploring"
         move = self._formation.lattice_move(self.explorer.target(centre))
         if not move.any() or self._is_stuck(centre):
             self.explorer.give_up()
-            self._progress = centre, 0
-        return move
-
-    def _revisit(self, centre: Array, now_s: float) -> Array:
-        """A second look, minutes after the first, settles drift and diffusion."""
-        doubtful = [
-            cloud
-            for cloud in self._atlas.clouds
-            if cloud not in self._revisited
-            and max(cloud.diffusion_error, cloud.drift_error_mps / (math.hypot(*cloud.drift_mps) + 1e-9))
-            > _SURE_ENOUGH
-        ]
-        if not doubtful:
-            self.mode = "done"
-            return _STAY
-        self.mode = "revisiting"
-        cloud = min(doubtful, key=lambda one: math.dist(one.centre(now_s), centre))
-        move = self._formation.lattice_move(cloud.centre(now_s))
-        if not move.any() or self._is_stuck(centre):
-            self._revisited.add(cloud)
             self._progress = centre, 0
         return move
 

@@ -37,6 +37,8 @@ class Site:
                 f"mapping.formation_radius_m: robots would come too near each other; use at least "
                 f"{least_m + 0.005:.2f}, or lower spacing_m."
             )
+        # While exploring: as wide as it can be without a cloud fitting between the robots.
+        self.spread_radius_m = max(self.cloud_radius_m, self.formation_radius_m)
         # One step's move along an axis, such that the slowest robot can also make the diagonal one.
         self.move_m = min(robot.speed_mps for robot in robots) * STEP_S / 1.5
 

@@ -95,9 +95,9 @@ def test_k_means_finds_separate_patches():
 def test_k_falls_after_a_large_cloud_and_never_grows():
     explorer = Explorer(Site(mission()), np.random.default_rng(0))
     first = explorer.clusters
-    explorer.found(np.array([30.0, 30.0]), 35)
+    explorer.found(35)
     second = explorer.clusters
-    explorer.found(np.array([70.0, 70.0]), 2)
+    explorer.found(2)
     assert first > second == explorer.clusters >= 2
 
 

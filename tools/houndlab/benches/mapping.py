@@ -15,7 +15,7 @@ from plumehound.mapping.mapper import Mapper
 from plumehound.mapping.site import Site
 from plumehound.mission.mapping import Mapping
 
-METHODS = ("gradient", "ppo", "lawnmower", "row_by_row", "random_walk")
+METHODS = ("gradient", "ppo", "lawnmower", "wide_lawnmower", "row_by_row", "random_walk")
 Run = tuple[Outcome, float]  # with its processor seconds
 
 
@@ -60,6 +60,7 @@ def _one_map(seed: int, sources: int | None = None, methods: tuple[str, ...] = M
         site = Site(mission)
         paths = {
             "lawnmower": Lawnmower(site, 2 * site.cloud_radius_m),
+            "wide_lawnmower": Lawnmower(site, 2 * site.cloud_radius_m, site.spread_radius_m),
             "row_by_row": Lawnmower(site, 2 * site.formation_radius_m),
             "random_walk": RandomWalk(seed),
         }

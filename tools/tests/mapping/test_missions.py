@@ -93,6 +93,13 @@ def test_overlapping_clouds_are_reported(gap_m):
     assert any(source.overlapping for source in findings.sources)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_two_clouds_that_look_like_one_get_a_warning(seed):
+    first = Cloud(50, 50, 1.0, 6, (0.03, 0.02), 0.02)
+    findings = finish((first, replace(first, x_m=56.5)), seed=seed).findings
+    assert findings.status == "uncertain" and all(one.overlapping for one in findings.sources)
+
+
 def silent(*robots):
     return lambda one: None if one.robot in robots and one.time_s > 15 else one
 
@@ -157,7 +164,7 @@ def test_a_faint_trace_does_not_fix_a_cloud_on_the_wrong_side_of_the_track():
     def path(formation):
         if len(stops) > 1 and np.abs(formation.centre - stops[0]).max() < 1:
             stops.pop(0)
-        return formation.lattice_move(np.array(stops[0], float))
+        return formation.lattice_move(np.array(stops[0], float)), 0.0
 
     assert run_episode(Mapper(MISSION, 1, path=path), (cloud,), 1).all_found
 
