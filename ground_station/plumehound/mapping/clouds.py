@@ -39,7 +39,7 @@ class Cloud:
     def diffusion_m2ps(self) -> float:
         return math.exp(self.values[LOG_DIFFUSION])
 
-    def centre(self, time_s: float) -> Array:
+    def centre(self, time_s: float | Array) -> Array:
         return self.values[CENTRE] + self.values[DRIFT] * (time_s - self.since_s)
 
     def deviation_m(self, time_s: float) -> float:
