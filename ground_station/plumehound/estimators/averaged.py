@@ -20,13 +20,14 @@ _SENSOR_HEIGHT_M = 1.5
 _CALM_MPS = 0.3
 # Buildings bend the wind and a sensor's gain is off, the same way all day: a sensor can only say so much.
 _MOST_PER_SENSOR = 30
-_SWEEPS = 10
+_SWEEPS = 20
 _TRUST = 0.6
 _LEAST_SPATIAL_TRUST = 0.12  # however smooth the residuals, a plume is only so many samplers wide
 _SUGGESTIVE, _DECISIVE = 2.0, 8.0  # log likelihood ratios
 _UNMISTAKABLE = 10.0  # noise floors
 _IN_GAS = 2.0  # as a VALUE
 _LEAST_CORRELATION = 0.35  # real releases give over 0.6, and readings shuffled in time under 0.25
+_CLEAN_CORRELATION = 0.42  # real clean air reaches 0.38, since drift and wind both follow the weather
 _MODEL_ERROR = 0.3  # of the log rate, beyond what the model's own coefficients span
 
 
@@ -35,8 +36,11 @@ def fit_averaged(readings: Readings, area_m: Box, settings: Settings) -> Fit:
     particles = problem.solve(area_m)
     evidence = problem.evidence(particles)
     if evidence < _DECISIVE:
-        spikes = np.count_nonzero(mp.expand(problem.rows[:, mp.VALUE]) > _UNMISTAKABLE)
-        return Fit.anywhere("unexplained" if spikes >= 2 or evidence > _SUGGESTIVE else "none", area_m)
+        if np.count_nonzero(mp.expand(problem.rows[:, mp.VALUE]) > _UNMISTAKABLE) >= 2:
+            return Fit.anywhere("unexplained", area_m)
+        by_chance = _CLEAN_CORRELATION + 2 / math.sqrt(len(problem.rows))
+        is_faint = evidence > _SUGGESTIVE or problem.correlation(particles) > by_chance
+        return Fit.anywhere("faint" if is_faint else "none", area_m)
     if problem.misses_the_gas(particles):
         return Fit.anywhere("unexplained", area_m)
     x_m, y_m = np.median(particles[:2], axis=1) + problem.origin
@@ -56,7 +60,9 @@ def fit_averaged(readings: Readings, area_m: Box, settings: Settings) -> Fit:
     radius_m = math.hypot(radius_m * (1 + 0.5 / problem.witnesses**2), 1.0)
     cloud = Cloud(particles[mp.X] + problem.origin[0], particles[mp.Y] + problem.origin[1], weights)
     x_m, y_m = (problem.origin + (x_m, y_m)).tolist()
-    return Fit("traced", area_m, x_m, y_m, radius_m, cloud, problem.rates(particles))
+    vane_deg = -np.degrees(particles[mp.VEER], dtype=float)
+    vane_error_deg = float(vane_deg.mean()), 2 * float(vane_deg.std())
+    return Fit("traced", area_m, x_m, y_m, radius_m, cloud, problem.rates(particles), vane_error_deg)
 
 
 def release_rates(readings: Readings, around_m: Box, settings: Settings) -> tuple[float, float, float]:
@@ -95,7 +101,7 @@ class _Problem:
         in_plume = np.bincount(self._group, weight * (mean > 0.5))[self._group]
         capped = weight * _TRUST / (1 + in_plume / _MOST_PER_SENSOR)
         weight[:] = np.where(self._group > 0, capped, weight.clip(_LEAST_SPATIAL_TRUST))
-        self._select(np.maximum(value, 1.5 * (mean - np.quantile(mean, 0.1))) > 0.5, 900)
+        self._select(np.maximum(value, 1.5 * (mean - np.quantile(mean, 0.1))) > 0.5, 2400)
         return self.sample(area_m, 448)
 
     def _select(self, telling: Array, most: int) -> None:
@@ -119,8 +125,9 @@ class _Problem:
 
     def evidence(self, particles: Array) -> float:
         """How much better the plume explains the readings than noise of any size about any level does."""
+        # Any slack in this grid would add up over a long log, and pass for gas.
         offsets, noises = np.meshgrid(
-            np.quantile(self.rows[:, mp.VALUE], np.linspace(0.2, 0.8, 8)), np.linspace(-3, 4, 32)
+            np.quantile(self.rows[:, mp.VALUE], np.linspace(0.2, 0.8, 24)), np.linspace(-6, 4, 128)
         )
         empty = np.zeros((len(particles), offsets.size), np.float32)
         empty[mp.RATE], empty[mp.OFFSET], empty[mp.QUIET] = -60, offsets.ravel(), noises.ravel()
@@ -128,10 +135,13 @@ class _Problem:
 
     def misses_the_gas(self, particles: Array) -> bool:
         """A plume can beat plain noise by its scatter alone, without saying when or where the gas comes."""
-        value = self.rows[:, mp.VALUE]
-        if np.count_nonzero(value > _IN_GAS) < 2:
-            return False
-        return not np.corrcoef(self._expected(particles)[0], value)[0, 1] > _LEAST_CORRELATION
+        in_gas = np.count_nonzero(self.rows[:, mp.VALUE] > _IN_GAS)
+        return in_gas >= 2 and self.correlation(particles) < _LEAST_CORRELATION
+
+    def correlation(self, particles: Array) -> float:
+        """Of the fitted plume with the readings."""
+        plume, value = (one - one.mean() for one in (self._expected(particles)[0], self.rows[:, mp.VALUE]))
+        return float(plume @ value / (np.linalg.norm(plume) * np.linalg.norm(value) + 1e-9))
 
     def rates(self, particles: Array) -> tuple[float, float, float]:
         """The fit follows typical readings, but bursts carry much of the gas: rescale to the mean flux."""

@@ -20,9 +20,11 @@ _LEAST_READINGS = 8
 _FAST_S = 4.0  # readings closer than this follow single gusts
 _AVERAGE_S = 40.0
 _LONG_LOG_S = 1800.0
+_SHARP_VANE_DEG = 8.0
 _STILL_M = 3.0  # a fixed sensor's satellite fix wanders this far
 _NOTES = {
     "unexplained": "The sensors met gas, but no one steady source in the area explains it.",
+    "faint": "The readings hint at a plume, but it is too faint to place; log for longer, or nearer.",
     "brief": "The log is too short to tell clean air from gas that was there throughout.",
     "outside": "The sensors met gas that comes from outside the area; widen --area to locate it.",
 }
@@ -48,9 +50,21 @@ def locate(readings: Readings, settings: Settings) -> Location:
     rate_gps = rate95_gps = None
     if grams and fit.rates:
         rate_gps, rate95_gps = grams * fit.rates[1], (grams * fit.rates[0], grams * fit.rates[2])
-    notes = (_NOTES[fit.gas],) if fit.gas in _NOTES else ()
+    notes = (_NOTES[fit.gas],) if fit.gas in _NOTES else _vane_notes(fit, settings)
     estimate = Estimate(status, fit.x_m, fit.y_m, fit.radius95_m)
     return Location(estimate, settings.method, fit.area_m, rate_gps, rate95_gps, fit.cloud, notes)
+
+
+def _vane_notes(fit: Fit, settings: Settings) -> tuple[str, ...]:
+    """A log with winds from many sides measures the vane's error, which a short log cannot."""
+    error_deg, margin_deg = fit.vane_error_deg or (0.0, 0.0)
+    if abs(error_deg) <= margin_deg or margin_deg > _SHARP_VANE_DEG:
+        return ()
+    offset_deg = error_deg + (settings.wind_offset_deg or 0.0)
+    return (
+        f"The gas ran {abs(offset_deg):.0f} ± {margin_deg:.0f} degrees off the logged wind, which this "
+        f"answer allows for. Give --wind-offset-deg {offset_deg:.0f} for other logs from this vane.",
+    )
 
 
 def _check_method(settings: Settings) -> None:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from plumehound.networks import Network
 
 Box = tuple[float, float, float, float]  # xmin, ymin, xmax, ymax
-Gas = Literal["traced", "unexplained", "outside", "none", "brief"]  # what became of the gas, if any
+Gas = Literal["traced", "unexplained", "faint", "outside", "none", "brief"]  # what became of the gas, if any
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,7 @@ class Fit:
     radius95_m: float
     cloud: Cloud | None = None
     rates: tuple[float, float, float] | None = None  # 2.5%, median, 97.5%
+    vane_error_deg: tuple[float, float] | None = None  # to add to the wind's direction, and its 95% margin
 
     def centred_on(self, x_m: float, y_m: float) -> "Fit":
         """With another best guess, and a region about it that still holds this belief."""

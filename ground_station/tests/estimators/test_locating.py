@@ -63,15 +63,28 @@ def test_a_stated_offset_corrects_the_vane():
     assert error_m(locate(fence_line(vane_deg=70), Settings(AREA, wind_offset_deg=70))) < 4
 
 
+@pytest.mark.parametrize("vane_deg", [-9, 9])
+def test_winds_from_all_sides_measure_the_vane(vane_deg):
+    (note,) = locate(fence_line(vane_deg=vane_deg), Settings(AREA)).notes
+    assert abs(int(note.split("--wind-offset-deg ")[1].split()[0]) - vane_deg) <= 3
+    assert not locate(fence_line(vane_deg=vane_deg), Settings(AREA, wind_offset_deg=vane_deg)).notes
+
+
 def test_an_anemometer_at_rest_gives_no_direction():
     readings = fence_line()
     readings.wind_east_mps[::3] = readings.wind_north_mps[::3] = 0
     assert error_m(locate(readings, Settings(AREA))) < 4
 
 
-def test_drifting_clean_air_has_no_source():
-    location = locate(fence_line(rate_gps=0), Settings(AREA, unit="mg/m3"))
+@pytest.mark.parametrize("minutes", [60, 150, 600])
+def test_drifting_clean_air_has_no_source(minutes):
+    location = locate(fence_line(rate_gps=0, count=minutes), Settings(AREA, unit="mg/m3"))
     assert (location.estimate.status, location.rate_gps) == ("no_source", None)
+
+
+def test_a_plume_as_faint_as_the_drift_is_not_called_clean():
+    location = locate(fence_line(rate_gps=0.04, count=100, sweep_deg=200), Settings(AREA))
+    assert location.estimate.status != "no_source"
 
 
 def test_a_source_outside_the_area_is_not_placed_inside_it():
