@@ -12,9 +12,10 @@ from plumehound.mission.area import Area
 
 _CELLS = 1600
 _REOPENED_M = 8.0
-# Sources come in three strengths, by how far downwind they can be smelt, and this is the prior on them.
-RANGES_M = (9.0, 25.0, 70.0)
-_SHARES = (0.25, 0.4, 0.35)
+# Sources come in four strengths, by how far downwind they can be smelt, and this is the prior on them.
+RANGES_M = (4.0, 9.0, 25.0, 70.0)
+FAINT, WEAK, _MIDDLING = range(3)
+_SHARES = (0.04, 0.23, 0.39, 0.34)
 _CLEARING = 0.8  # the chance that one sample on a plume's axis, within range, is a whiff
 
 
@@ -35,11 +36,13 @@ class Coverage:
         self.cells = np.ascontiguousarray(centres, np.float32)
         self.missed = np.ones((len(RANGES_M), self.cells.shape[1]), np.float32)
         for keep_out in area.keep_outs_m:  # a weak source in there cannot be got at, so it is not waited for
-            self.missed[0, shapely.contains_xy(shapely.Polygon(keep_out - origin), *self.cells)] = 0.02
+            within = shapely.contains_xy(shapely.Polygon(keep_out - origin), *self.cells)
+            self.missed[: WEAK + 1, within] = 0.02
         self._shares = np.array(_SHARES, np.float32)[:, None]
 
-    def add(self, rows: Array) -> None:
-        _clear(self.cells, self.missed, rows, self.cell_m)
+    def add(self, rows: Array, keenness: Array) -> None:
+        """`keenness` is how much each robot's blanks count, from 0 to 1."""
+        _clear(self.cells, self.missed, rows, keenness, self.cell_m)
 
     def reopen(self, place_m: Array, wind_mps: tuple[float, float], doubt: float) -> None:
         """Gas was met here and the trail went cold. With `doubt` 1, the ground just upwind of the place
@@ -50,16 +53,16 @@ class Coverage:
             np.exp(-0.5 * ((self.cells.T - centre) ** 2).sum(axis=1) / (_REOPENED_M + self.cell_m) ** 2)
             + 1e-9
         )
-        weight = max(float(self.mass().sum() / near.sum()) / _SHARES[0], 1.0)
-        self.missed[0] += (max(doubt, 0.0) * weight * near).astype(np.float32)
+        weight = max(float(self.mass().sum() / near.sum()) / _SHARES[WEAK], 1.0)
+        self.missed[WEAK] += (max(doubt, 0.0) * weight * near).astype(np.float32)
 
     def mass(self) -> Array:
         """The belief by strength and cell, up to a factor."""
         return self._shares * self.missed
 
-    def unsearched(self) -> float:
-        """The chance that even the weakest source would not yet have been noticed."""
-        return float(self.missed[0].sum()) / self.cells.shape[1]
+    def unsearched(self, strength: int) -> float:
+        """The chance that a source of this strength would not yet have been noticed."""
+        return float(self.missed[strength].sum()) / self.cells.shape[1]
 
     def summary(self) -> tuple[float, float, float]:
         x, y, radius = summarise(self.cells[0], self.cells[1], self.mass().sum(axis=0))
@@ -72,7 +75,7 @@ class Coverage:
 
 
 @kernel
-def _clear(cells: Array, missed: Array, rows: Array, cell_m: float) -> None:
+def _clear(cells: Array, missed: Array, rows: Array, keenness: Array, cell_m: float) -> None:
     xs, ys = cells[0], cells[1]
     travel, miss2, chances = np.empty_like(xs), np.empty_like(xs), np.empty_like(xs)
     for index in range(len(rows)):
@@ -90,7 +93,7 @@ def _clear(cells: Array, missed: Array, rows: Array, cell_m: float) -> None:
                 row[at + ev.LEG_TRAVEL],
                 row[at + ev.LEG_TRAVEL_RATE],
             )
-            if travelled < RANGES_M[1]:
+            if travelled < RANGES_M[_MIDDLING]:
                 doubt_rate = row[at + ev.LEG_DOUBT_RATE]
             elif travelled > 2.0 * RANGES_M[-1]:
                 break
@@ -101,12 +104,13 @@ def _clear(cells: Array, missed: Array, rows: Array, cell_m: float) -> None:
                 distance2 = east * east + north * north
                 travel[i] += F32(distance2 < miss2[i]) * (travelled + along * rate - travel[i])
                 miss2[i] = min(distance2, miss2[i])
+        clearing = F32(_CLEARING * keenness[int(row[ev.ROBOT])])
         blur2 = F32(0.2 + cell_m * cell_m / 8.0)  # a cell's middle stands for all of it
         for i in range(len(xs)):
             width2 = F32(0.4) + travel[i] * (F32(0.04) + F32(0.004) * travel[i])
             inverse = F32(1.0) / (width2 + blur2 + F32(0.5) * doubt_rate * doubt_rate * travel[i] * travel[i])
             across = fast_exp(max(F32(-0.5) * miss2[i] * inverse, F32(-20.0)))
-            chances[i] = F32(_CLEARING) * np.sqrt(width2 * inverse) * across
+            chances[i] = clearing * np.sqrt(width2 * inverse) * across
         for strength in range(len(RANGES_M)):
             own, per_m = missed[strength], F32(1.0 / RANGES_M[strength])
             for i in range(len(xs)):

@@ -16,7 +16,7 @@ _LEAST_NOVELTY = 0.2
 _USUAL_WIND_S = 90
 PEAK_M = 0.45  # a plume is strongest this far downwind of its source, so paths start that far upwind
 BEYOND_M = 25.0  # how far outside the area a source is allowed for
-_STIR_MPS = 0.25  # gas spreads in a calm too, as if it had travelled at this speed
+_STIR_MPS = 0.21  # gas spreads in a calm too, as if it had travelled at this speed
 _UNSEEN_MEANDER = 0.15  # sideways doubt per metre of a path whose wind nobody measured
 
 # Columns of a row. Positions are relative to the centre of the area, so float32 is enough.
@@ -62,7 +62,7 @@ def clearness(rows: Array) -> tuple[float, float]:
     total, first_s = 0.0, 1e30
     for i in range(len(rows)):
         if rows[i, IS_WHIFF]:
-            total += 0.4 + max(rows[i, LOG_VALUE] - rows[i, LOG_THRESHOLD], 0.0)
+            total += 0.58 + max(rows[i, LOG_VALUE] - rows[i, LOG_THRESHOLD], 0.0)
             first_s = min(first_s, rows[i, TIME])
     return total, first_s
 
@@ -122,7 +122,7 @@ def _novelty(slots: Array, robot: int, second: int) -> tuple[float, float]:
             if slot[tl.IS_WHIFF] or last[tl.IS_WHIFF]:
                 return min(_LEAST_NOVELTY + abs(jump), 1.0), jump
             moved_m = math.hypot(slot[tl.SAMPLE_X] - last[tl.SAMPLE_X], slot[tl.SAMPLE_Y] - last[tl.SAMPLE_Y])
-            return min(_LEAST_NOVELTY + 0.5 * moved_m, 0.7), jump
+            return min(_LEAST_NOVELTY + 0.34 * moved_m, 0.6), jump
     return 1.0, _log_level(slot) - math.log(slot[tl.THRESHOLD])
 
 

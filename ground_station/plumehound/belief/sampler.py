@@ -12,7 +12,7 @@ from plumehound.belief.likelihood import PARAMETERS, STRENGTH, X, Y, log_likelih
 from plumehound.belief.particles import normalise, scatter, systematic_resample, take
 from plumehound.kernels import F32, Array, kernel
 
-STRENGTH_OVER_PEAK = 0.5
+STRENGTH_OVER_PEAK = 1.1
 _SWEEPS = 2
 _UNIFORMS, _NORMALS = 5, 3  # for each particle in a sweep
 
@@ -28,13 +28,13 @@ class Prior(NamedTuple):
 def make_prior(polygon: Array, log_peak: float) -> Prior:
     """`log_peak` is the strongest whiff so far, which sets the scale of an uncalibrated sensor."""
     table = np.zeros((2, PARAMETERS), np.float32)
-    table[:, STRENGTH] = log_peak + STRENGTH_OVER_PEAK, 2.0
-    table[:, lk.DECAY] = 1.6, 0.4
-    table[:, lk.CORE] = math.log(0.35), 0.5
-    table[:, lk.DIFFUSION] = math.log(0.04), 1.1
-    table[:, lk.FAN] = math.log(0.07), 0.7
-    table[:, lk.SCATTER] = math.log(0.5), 0.4
-    table[:, lk.GAPS] = -2.2, 1.0
+    table[:, STRENGTH] = log_peak + STRENGTH_OVER_PEAK, 2.3
+    table[:, lk.DECAY] = 1.6, 0.51
+    table[:, lk.CORE] = math.log(0.19), 0.37
+    table[:, lk.DIFFUSION] = math.log(0.045), 0.94
+    table[:, lk.FAN] = math.log(0.086), 0.7
+    table[:, lk.SCATTER] = math.log(0.44), 0.5
+    table[:, lk.GAPS] = -3.1, 1.0
     table[:, lk.GAIN] = 0.0, 2.0
     table[:, lk.TAIL] = -2.5, 1.2
     table[:, lk.VEER] = 0.0, 0.04

@@ -14,8 +14,8 @@ from plumehound.kernels import Array, kernel
 PARTICLES = 448
 # Each row already carries a weight for how much it repeats the one before. This is on top, for what
 # the robots' errors share; samples close to the estimate lean least on the model and get some of it back.
-_TRUST = 0.62
-_NEAR_M, _NEAR_WHIFF, _NEAR_BLANK = 5.0, 0.5, 1.2
+_TRUST = 0.72
+_NEAR_M, _NEAR_WHIFF, _NEAR_BLANK = 3.9, 0.6, 1.4
 _MOST_NEW_ROWS = 1000
 _EDGE_M = 2.5
 _LEAST_RADIUS_M = 0.7  # what the position fix and the smear of a second's drive leave, whatever the data
@@ -49,12 +49,12 @@ class TracedBelief:
         if _strongest(rows) > -np.inf:
             self._prior.mean[lk.STRENGTH] = _strongest(self.rows) + sampler.STRENGTH_OVER_PEAK
         log_factor = self._assimilate(known, max_stages=4)
-        self.misfit = 0.8 * self.misfit + max(_TRUST * lk.blind_guess(rows) - log_factor, 0.0)
+        self.misfit = 0.63 * self.misfit + max(_TRUST * lk.blind_guess(rows) - log_factor, 0.0)
 
     def widen(self) -> None:
         """The gas is not where it was predicted, so trust what led there half as much."""
         if _strongest(self.rows) > -np.inf:
-            self.rows[:, ev.WEIGHT] *= 0.5
+            self.rows[:, ev.WEIGHT] *= 0.44
             self.fit(self.rows)
 
     def is_at_the_edge(self) -> bool:
@@ -78,9 +78,6 @@ class TracedBelief:
         """Position and honest 95% radius. Resampling leaves a cloud a little too tight."""
         x_m, y_m, radius_m = self.summary
         return x_m, y_m, math.hypot(1.1 * radius_m, _LEAST_RADIUS_M)
-
-    def scatter(self) -> float:
-        return math.exp(self.weights @ self.particles[lk.SCATTER])
 
     def log_gain(self) -> float:
         return float(self.weights @ self.particles[lk.GAIN])

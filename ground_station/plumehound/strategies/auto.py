@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from plumehound.belief import evidence as ev
-from plumehound.belief.coverage import Coverage
+from plumehound.belief.coverage import FAINT, WEAK, Coverage
 from plumehound.belief.particles import Cloud
 from plumehound.belief.timeline import Update
 from plumehound.belief.traced import PARTICLES, TracedBelief
@@ -22,19 +22,29 @@ from plumehound.strategies.sweep import Sweep
 # The belief remembers two minutes; less for a large team, which gathers as much evidence sooner.
 _MEMORY_S, _LEAST_MEMORY_S, _MEMORY_SAMPLES = 120, 15, 900
 _LEAD_IN_S = 20
-_TRAIL = 1.0  # this much `evidence.clearness` starts a trail
+_TRAIL = 0.88  # this much `evidence.clearness` starts a trail
 _CERTAIN_GAS = 4.0  # a trail whose whiffs leapt by this many nats in all rules out `no_source`
 # A trail is given up after this long without a whiff: longer for clearer gas, up to a limit.
-_PATIENCE_S, _MOST_PATIENCE_S = 9.0, 75.0
+_PATIENCE_S, _MOST_PATIENCE_S = 9.4, 75.0
 _WIDEN_S = 30.0  # the belief is widened each time that this long passes without a whiff
 _MISFIT = 8.0
 _UNSEARCHED = 0.08
+_THOROUGH_S = 200.0  # an area that is swept sooner than this is swept again, for fainter sources
+# A sensor that started in gas, or is still recovering, is dull for a while. Its blanks count for less once
+# its threshold is this many times that of the keenest of its kind.
+_DULL, _LEAST_KEENNESS = 12.0, 0.1
 
 
 def build(context: Context) -> Strategy:
     if all(robot.sensor.kind == "hits" for robot in context.mission.robots.values()):
         return KnownPlume(context)
     return Auto(context)
+
+
+def _keenness(floors: Array, is_alike: Array) -> Array:
+    """`floors` are log thresholds, and 0 for a robot that has none yet."""
+    lowest = np.where(is_alike & (floors != 0), floors, floors[:, None]).min(axis=1)
+    return np.clip(_DULL * np.exp(lowest - floors), _LEAST_KEENNESS, 1.0)
 
 
 class Auto:
@@ -52,6 +62,7 @@ class Auto:
         self._recovery = Recovery(context, self._tracer.origin)
         self._memory_s = min(_MEMORY_S, max(_LEAST_MEMORY_S, _MEMORY_SAMPLES // len(kinds)))
         self._floors = np.zeros(len(kinds))
+        self._is_alike = np.equal.outer(kinds, kinds)
         self._tracking = self._gas_is_certain = False
         self._clearness = self._whiff_s = 0.0
         self._widen_s = _WIDEN_S
@@ -61,8 +72,8 @@ class Auto:
             return
         now_s, belief = self._context.timeline.now_s, self._belief
         rows = self._tracer.rows(update.samples, now_s)
-        self._coverage.add(rows)
         self._floors[update.samples[:, 0]] = rows[:, ev.LOG_THRESHOLD]
+        self._coverage.add(rows, _keenness(self._floors, self._is_alike))
         clearness, first_s = ev.clearness(rows)
         if clearness:
             self._whiff_s, self._widen_s = now_s, _WIDEN_S
@@ -118,7 +129,9 @@ class Auto:
             # From afar, the range rests on a model of how the plume widens, and that may be wrong.
             away_m = min(math.dist((x_m, y_m), place) for place in self._context.timeline.positions.tolist())
             return Estimate("uncertain", x_m, y_m, math.hypot(radius_m, 0.5 * away_m))
-        searched = self._coverage.unsearched() < _UNSEARCHED and not self._gas_is_certain
+        faintest = FAINT if self._context.timeline.elapsed_s < _THOROUGH_S else WEAK
+        unsearched = max(self._coverage.unsearched(faintest), self._coverage.unsearched(WEAK))
+        searched = unsearched < _UNSEARCHED and not self._gas_is_certain
         return Estimate("no_source" if searched else "uncertain", *self._coverage.summary())
 
     def cloud(self) -> Cloud:

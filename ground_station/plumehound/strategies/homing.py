@@ -12,10 +12,12 @@ from plumehound.navigation import is_clear, nearest_free
 
 _HEADINGS = 12
 _DRAWS = 64
-_LOOK_AHEAD_S = 1.3
+_LOOK_AHEAD_S = 2.0
 _NOISE2 = 0.5
-_HASTE = 0.4  # the nats that a whole step toward the source is worth
+# The nats that a whole step toward the source is worth at this distance. From afar it is worth more.
+_HASTE, _HASTE_AT_M = 0.32, 8.0
 _LEAD_M = 0.8  # aim this far upwind of the source, where a visit tells the most
+_LEAD_SHARE = 0.13
 
 
 @subkernel
@@ -34,7 +36,7 @@ def expected_levels(
     mean = F32(0.0)
     for i in range(len(levels)):
         above = min(max(work[lk.PREDICTED, i] - F32(floor), F32(-20.0)), F32(20.0))
-        levels[i] = F32(2.5) / (F32(1.0) + fast_exp(F32(-1.5) * above)) + F32(0.35) * max(above, F32(0.0))
+        levels[i] = F32(2.3) / (F32(1.0) + fast_exp(F32(-1.5) * above)) + F32(0.35) * max(above, F32(0.0))
         mean += levels[i] / F32(len(levels))
     for i in range(len(levels)):
         levels[i] -= mean
@@ -63,7 +65,8 @@ def homing_targets(
         centre_x, centre_y = centre_x + xs[i] / _DRAWS, centre_y + ys[i] / _DRAWS
     centre_x, centre_y = nearest_free(walls, centre_x, centre_y)
     waiting = np.ones(len(positions), np.bool_)
-    lead_x, lead_y = _LEAD_M * forecast[ev.PATH + ev.LEG_DX], _LEAD_M * forecast[ev.PATH + ev.LEG_DY]
+    lead_m = _LEAD_M + _LEAD_SHARE * min(circle[2], 20.0)
+    lead_x, lead_y = lead_m * forecast[ev.PATH + ev.LEG_DX], lead_m * forecast[ev.PATH + ev.LEG_DY]
     claimed = np.zeros((4, _DRAWS), np.float32)
     targets = positions.copy()
     for turn in range(len(positions)):
@@ -80,11 +83,12 @@ def homing_targets(
             continue
         step = max(_LOOK_AHEAD_S * speeds[robot], 1.0, 0.08 * distance)
         toward = math.atan2(centre_y - y, centre_x - x)
+        haste = _HASTE * ((distance + 1.0) / _HASTE_AT_M) ** (1 / 3)
         best, best_levels = -1e30, claimed[0]
         for option in range(_HEADINGS):
             angle = toward + 2.0 * math.pi * option / _HEADINGS
             to_x, to_y = nearest_free(walls, x + step * math.cos(angle), y + step * math.sin(angle))
-            if math.hypot(to_x - x, to_y - y) < 0.3 * step:
+            if math.hypot(to_x - x, to_y - y) < 0.36 * step:
                 continue
             local_x, local_y = to_x - origin[0], to_y - origin[1]
             levels = expected_levels(sources, work, circle, forecast, local_x, local_y, float(floors[robot]))
@@ -97,7 +101,7 @@ def homing_targets(
             for i in range(_DRAWS):
                 east, north = xs[i] - F32(local_x - lead_x), ys[i] - F32(local_y - lead_y)
                 remaining += np.sqrt(east * east + north * north)
-            score = 0.5 * math.log1p(dot(levels, levels) / _DRAWS / _NOISE2) - _HASTE * remaining / (
+            score = 0.5 * math.log1p(dot(levels, levels) / _DRAWS / _NOISE2) - haste * remaining / (
                 _DRAWS * step
             )
             if score > best:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from plumehound.belief import likelihood as lk
-from plumehound.belief.coverage import RANGES_M, Coverage
+from plumehound.belief.coverage import RANGES_M, WEAK, Coverage
 from plumehound.belief.particles import systematic_resample, take
 from plumehound.kernels import Array, dot, kernel
 from plumehound.strategies.homing import expected_levels
@@ -44,8 +44,8 @@ def searched(coverage: Coverage, xs: Array, ys: Array) -> Array:
     from scipy.spatial import KDTree  # slow to import, and only the map needs it
 
     nearest = KDTree(coverage.cells.T).query(np.column_stack([xs, ys]))[1]
-    # In a keep-out the weakest is written off unseen, so there the next strength speaks.
-    return 1 - coverage.missed[:2, nearest].max(axis=0)
+    # In a keep-out weak sources are written off unseen, so there the next strength speaks.
+    return 1 - coverage.missed[WEAK:, nearest].max(axis=0)
 
 
 def _entropy(chance: Array) -> Array:

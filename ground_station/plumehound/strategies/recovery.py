@@ -12,10 +12,10 @@ from plumehound.kernels import Array
 from plumehound.navigation import nearest_free
 from plumehound.strategies.base import Context
 
-_LOST_S = 7.0
+_LOST_S = 13.0
 _FADING_S = 10.0  # an older whiff must be e times stronger for each of these to be gone back to
 _FIRST_CAST_M = 2.0
-_WIDENING = 1.7
+_WIDENING = 1.2
 _BEHIND_M = 2.0
 
 
@@ -41,13 +41,13 @@ class Recovery:
         if silent_s * navigator.speeds.max() < _LOST_S:
             return
         east, north = timeline.wind(6)
-        angle, behind_m = math.atan2(north, east), _BEHIND_M + 0.4 * abs(self._cast_m)
+        angle, behind_m = math.atan2(north, east), _BEHIND_M + 0.33 * abs(self._cast_m)
         x_m = self.anchor_m[0] + behind_m * math.cos(angle) - self._cast_m * math.sin(angle)
         y_m = self.anchor_m[1] + behind_m * math.sin(angle) + self._cast_m * math.cos(angle)
         turn = nearest_free(navigator.walls, float(x_m), float(y_m))
         robot = np.where(active, np.hypot(*(timeline.positions - self.anchor_m).T), np.inf).argmin()
         left_s = math.dist(timeline.positions[robot], turn) / navigator.speeds[robot]
         self._turn_by_s = min(self._turn_by_s, timeline.now_s + 3 + 1.5 * left_s)
-        if left_s < 1.2 or timeline.now_s > self._turn_by_s:
+        if left_s < 1.7 or timeline.now_s > self._turn_by_s:
             self._cast_m, self._turn_by_s = -_WIDENING * self._cast_m, math.inf
         targets[robot] = turn

@@ -1,4 +1,9 @@
-"""Before any gas is met: send each robot along the line that clears the most belief per metre."""
+"""Before any gas is met: routes that would bring the team to the source soonest, wherever it may be.
+
+Each robot keeps a route of a few legs. Every second, random changes to it are tried against sources
+drawn from the belief, and kept if they help. A source is worth exp(-T / patience), where T is the time
+to cut its plume and then follow it up.
+"""
 
 import math
 
@@ -6,124 +11,192 @@ import numpy as np
 
 from plumehound.belief.coverage import RANGES_M, Coverage
 from plumehound.belief.particles import systematic_resample
-from plumehound.kernels import F32, Array, fast_exp, kernel, subkernel
+from plumehound.kernels import F32, Array, fast_exp, inline, kernel, subkernel
 from plumehound.navigation import is_clear, nearest_free
 from plumehound.strategies.base import Context
 
-_HEADINGS = 16
-_LENGTHS = (0.12, 0.3, 0.7)  # of the site's size
-_DRAWS = 192
-_REPLAN_S = 2.5
-_LOYALTY = 0.3  # a robot keeps its target unless another is this much better
-_BLOCKED = 0.3  # what is left of a line's worth if the robot has to go around something
-_PASSED = 1.5  # extra metres for each by which a source has been passed
-# What a metre nearer the source is worth, in sources found per site size. Most leaks can be smelt from
-# afar, so at first the team presses on as it casts; when that finds nothing, only covering counts.
-_EARLY_HASTE, _LATE_HASTE, _EARLY_SPAN = 2.0, 0.06, 0.3
+_LEGS = 4
+_DRAWS = 256
+_TRIES, _FIRST_TRIES = 30, 300  # for each robot
+_LOYALTY = 0.002  # a change must be this much better
+_PATIENCE = 1.2  # in crossings of the site
+_MEANDER_RAD = 0.17
+_WIND_S = 40
+_NOTICED = 0.95  # the chance of a whiff when a plume is crossed within its range
+_FAN = 0.1
+_FOLLOWING = 1.9  # a metre up a plume takes this many times as long as a metre's drive
+_DETOUR = 1.3  # and a leg that has to go around something, this many
+_TURN_M = 1.0
+
+# One flat array holds a block for each of these, so that the compiler sees that they do not overlap:
+# the drawn sources; the chance that a route meets each, and its worth then; the same for the teammates.
+_X, _Y, _PER_RANGE, _UPWIND_X, _UPWIND_Y, _CHANCE, _WORTH, _THEIR_CHANCE, _THEIR_WORTH, _END = range(
+    0, 10 * _DRAWS, _DRAWS
+)
 
 
 class Sweep:
     def __init__(self, context: Context, coverage: Coverage) -> None:
         self._context = context
         self._coverage = coverage
+        self._rng = context.rng.spawn(1)[0]  # the belief must not depend on how often goals are asked for
         left, bottom, right, top = context.mission.area.bounds_m
         self._size_m = max(right - left, top - bottom)
-        self._targets = context.timeline.positions.copy()
+        self._routes = np.repeat(context.timeline.positions[:, None], _LEGS, axis=1)
+        self._veers = _MEANDER_RAD * self._rng.standard_normal(_DRAWS)
+        self._work = np.zeros(_END, np.float32)
         self._planned_s = -math.inf
 
     def targets(self, active: Array) -> Array:
-        timeline, navigator, coverage = self._context.timeline, self._context.navigator, self._coverage
-        arrived = active & (np.hypot(*(self._targets - timeline.positions).T) < navigator.speeds)
-        if arrived.any() or timeline.elapsed_s < _REPLAN_S or timeline.now_s - self._planned_s >= _REPLAN_S:
-            self._planned_s = timeline.now_s
-            east, north = timeline.wind(20)
-            driven = timeline.elapsed_s * navigator.speeds.max() / self._size_m
-            haste = (_LATE_HASTE + _EARLY_HASTE * math.exp(-((driven / _EARLY_SPAN) ** 2))) / self._size_m
-            mass = coverage.mass()
-            strengths, cells = np.divmod(
-                systematic_resample(mass.ravel() / mass.sum(), _DRAWS, 0.5), mass.shape[1]
-            )
-            sources = np.vstack(
-                [coverage.cells[:, cells], np.take(RANGES_M, strengths), np.ones(_DRAWS)], dtype=F32
-            )
-            _plan(
-                self._targets, sources, timeline.positions, active, math.atan2(-north, -east),
-                navigator.walls, coverage.origin, self._size_m, haste,
+        timeline, navigator = self._context.timeline, self._context.navigator
+        since_s = timeline.now_s - self._planned_s
+        if since_s > 0.9:
+            self._planned_s = -math.inf if timeline.start_s is None else timeline.now_s
+            self._draw_sources()
+            _improve(
+                self._routes, self._work, timeline.positions, navigator.speeds, active, navigator.walls,
+                self._coverage.origin, self._size_m, _PATIENCE * self._size_m / navigator.speeds.mean(),
+                self._rng.random((len(active), _FIRST_TRIES if since_s > 5 else _TRIES, 4)),
             )  # fmt: skip
-        return self._targets
+        return self._routes[:, 0]
+
+    def _draw_sources(self) -> None:
+        mass = self._coverage.mass()
+        chosen = systematic_resample(mass.ravel() / mass.sum(), _DRAWS, 0.5)
+        strengths, cells = np.divmod(chosen, mass.shape[1])
+        east, north = self._context.timeline.wind(_WIND_S)
+        upwind = math.atan2(-north, -east) + self._veers
+        xs, ys = self._coverage.cells[:, cells]
+        per_range = 1 / np.take(RANGES_M, strengths)
+        self._work[:_CHANCE] = np.concatenate([xs, ys, per_range, np.cos(upwind), np.sin(upwind)])
 
 
 @kernel
-def _plan(
-    targets: Array,
-    sources: Array,
+def _improve(
+    routes: Array,
+    work: Array,
     positions: Array,
+    speeds: Array,
     active: Array,
-    upwind_rad: float,
     walls: Array,
     origin: Array,
     size_m: float,
-    haste: float,
+    patience_s: float,
+    uniforms: Array,
 ) -> None:
-    """`sources` are drawn from the belief: rows of x, y, range and a weight that robots use up in turn."""
-    for robot in range(len(positions)):
+    """Robots take turns, each against what the routes of all the others promise."""
+    own, theirs = work[_CHANCE:_THEIR_CHANCE], work[_THEIR_CHANCE:]
+    later = np.zeros((len(routes) + 1, len(own)), np.float32)  # the prospects of each robot and those after
+    earlier, trial = later[0].copy(), routes[0].copy()
+    for robot in range(len(routes) - 1, -1, -1):
+        x, y = nearest_free(walls, positions[robot, 0], positions[robot, 1])
+        if math.hypot(routes[robot, 0, 0] - x, routes[robot, 0, 1] - y) < speeds[robot]:
+            _drop(routes[robot], 0)
+        _prospects(work, routes[robot], x, y, patience_s * speeds[robot], walls, origin)
+        _either(later[robot], own if active[robot] else earlier, later[robot + 1])
+    for robot in range(len(routes)):
         if not active[robot]:
             continue
         x, y = nearest_free(walls, positions[robot, 0], positions[robot, 1])
-        best = -1e30
-        for option in range(len(_LENGTHS) * _HEADINGS + 1):
-            to_x, to_y = targets[robot, 0], targets[robot, 1]
-            if option:
-                angle = upwind_rad + 2.0 * math.pi * option / _HEADINGS
-                length = size_m * _LENGTHS[(option - 1) // _HEADINGS]
-                to_x, to_y = nearest_free(walls, x + length * math.cos(angle), y + length * math.sin(angle))
-            length = math.hypot(to_x - x, to_y - y)
-            if length < 1.5:
-                continue
-            met, nearer = _drive(sources, x - origin[0], y - origin[1], to_x - x, to_y - y, upwind_rad, 0.0)
-            score = (met + haste * nearer) / (length + 0.15 * size_m)
-            if not option:
-                score += _LOYALTY * abs(score)
-            elif not is_clear(walls, x, y, to_x, to_y):
-                score -= (1.0 - _BLOCKED) * abs(score)
-            if score > best:
-                best, targets[robot, 0], targets[robot, 1] = score, to_x, to_y
-        _drive(
-            sources,
-            x - origin[0],
-            y - origin[1],
-            targets[robot, 0] - x,
-            targets[robot, 1] - y,
-            upwind_rad,
-            0.9,
-        )
+        route, best, patience_m = routes[robot], -1.0, patience_s * speeds[robot]
+        _either(theirs, earlier, later[robot + 1])
+        for attempt in range(uniforms.shape[1]):
+            _copy(trial, route)
+            if attempt:
+                _vary(trial, work, walls, origin, size_m, uniforms[robot, attempt])
+            gain = _prospects(work, trial, x, y, patience_m, walls, origin)
+            if gain > best * (1.0 + _LOYALTY):
+                best = gain
+                _copy(route, trial)
+        _prospects(work, route, x, y, patience_m, walls, origin)
+        _either(earlier, own, earlier)
 
 
 @subkernel
-def _drive(
-    sources: Array, x: float, y: float, east: float, north: float, upwind_rad: float, claim: float
-) -> tuple[float, float]:
-    """The weight of the sources whose plume a drive would meet, and how much nearer it leaves the robot.
-    Teammates no longer count the share `claim` of those sources."""
-    cos, sin = F32(math.cos(upwind_rad)), F32(math.sin(upwind_rad))
-    up, across = F32(east * cos + north * sin), F32(north * cos - east * sin)
-    across = across if abs(across) > 0.01 else F32(0.01)
-    length = F32(math.hypot(east, north))
-    xs, ys, ranges, weights = sources[0], sources[1], sources[2], sources[3]
-    met = nearer = F32(0.0)
-    for i in range(len(xs)):
-        ahead = (xs[i] - F32(x)) * cos + (ys[i] - F32(y)) * sin
-        aside = (ys[i] - F32(y)) * cos - (xs[i] - F32(x)) * sin
-        share = min(max(aside / across, F32(0.0)), F32(1.0))
-        travel, miss = ahead - share * up, aside - share * across
-        width2 = F32(1.0) + max(travel, F32(0.0)) * (F32(0.04) + F32(0.01) * travel)
-        far = travel * travel / (ranges[i] * ranges[i])
-        chance = fast_exp(max(F32(-0.5) * miss * miss / width2, F32(-20.0))) * F32(travel > 0.0)
-        chance /= F32(1.0) + far * far * far
-        before = np.sqrt(ahead * ahead + aside * aside) - F32(_PASSED) * min(ahead, F32(0.0))
-        ahead, aside = ahead - up, aside - across
-        after = np.sqrt(ahead * ahead + aside * aside) - F32(_PASSED) * min(ahead, F32(0.0))
-        met += weights[i] * chance
-        nearer += weights[i] * (before - after + chance * (after - travel + (F32(1.0) - share) * length))
-        weights[i] *= F32(1.0) - F32(claim) * chance
-    return met, nearer
+def _copy(into: Array, route: Array) -> None:
+    for leg in range(len(route)):
+        into[leg, 0], into[leg, 1] = route[leg, 0], route[leg, 1]
+
+
+@subkernel
+def _drop(route: Array, leg: int) -> None:
+    for later in range(leg + 1, len(route)):
+        route[later - 1, 0], route[later - 1, 1] = route[later, 0], route[later, 1]
+
+
+@subkernel
+def _vary(route: Array, work: Array, walls: Array, origin: Array, size_m: float, uniforms: Array) -> None:
+    """Nudge a corner; or insert, append or move one, to some place behind a likely source."""
+    kind, leg = uniforms[0], int(uniforms[1] * len(route))
+    if kind < 0.55:
+        step_m, angle = size_m * (0.02 + 0.4 * uniforms[2] * uniforms[2]), 2.0 * math.pi * uniforms[3]
+        x, y = route[leg, 0] + step_m * math.cos(angle), route[leg, 1] + step_m * math.sin(angle)
+    else:
+        if kind < 0.7:
+            for later in range(len(route) - 1, leg, -1):
+                route[later, 0], route[later, 1] = route[later - 1, 0], route[later - 1, 1]
+        elif kind < 0.85:
+            _drop(route, leg)
+            leg = len(route) - 1
+        i = int(uniforms[2] * _DRAWS)
+        behind_m = uniforms[3] / work[_PER_RANGE + i]
+        x = origin[0] + work[_X + i] - behind_m * work[_UPWIND_X + i]
+        y = origin[1] + work[_Y + i] - behind_m * work[_UPWIND_Y + i]
+    route[leg, 0], route[leg, 1] = nearest_free(walls, x, y)
+
+
+@inline
+def _added(chance: float, worth: float, their_chance: float, their_worth: float) -> float:
+    """What a chance of some worth adds to another's, when only the sooner of the two counts."""
+    return chance * (worth - their_chance * min(worth, their_worth))
+
+
+@subkernel
+def _either(into: Array, one: Array, other: Array) -> None:
+    """Each holds a block of chances and one of worths."""
+    for i in range(_DRAWS):
+        chance, worth = other[i], other[_DRAWS + i]
+        expected = chance * worth + _added(one[i], one[_DRAWS + i], chance, worth)
+        into[i] = chance + one[i] * (F32(1.0) - chance)
+        into[_DRAWS + i] = expected / (into[i] + F32(1e-9))
+
+
+@subkernel
+def _prospects(
+    work: Array, route: Array, x: float, y: float, patience_m: float, walls: Array, origin: Array
+) -> float:
+    """Fill in the route's chances and worths, and return what they add to the teammates'."""
+    for i in range(_CHANCE, _THEIR_CHANCE):
+        work[i] = 0.0
+    per_m, driven, gain = F32(-1.0 / patience_m), F32(0.0), F32(0.0)
+    for leg in range(len(route)):
+        east, north = F32(route[leg, 0] - x), F32(route[leg, 1] - y)
+        length = np.sqrt(east * east + north * north)
+        if not is_clear(walls, x, y, route[leg, 0], route[leg, 1]):
+            length *= F32(_DETOUR)
+        from_x, from_y = F32(x - origin[0]), F32(y - origin[1])
+        noticed = F32(_NOTICED * min(length / 4.0, 1.0))
+        for i in range(_DRAWS):
+            cos, sin = work[_UPWIND_X + i], work[_UPWIND_Y + i]
+            ahead = (work[_X + i] - from_x) * cos + (work[_Y + i] - from_y) * sin
+            aside = (work[_Y + i] - from_y) * cos - (work[_X + i] - from_x) * sin
+            up, across = east * cos + north * sin, north * cos - east * sin
+            # How far along the leg it comes nearest to the plume's axis, short of passing the source.
+            share = aside * across / (across * across + F32(1e-3))
+            share = min(max(min(share, (ahead - F32(1.0)) / max(up, F32(1e-3))), F32(0.0)), F32(1.0))
+            travel, miss = ahead - share * up, aside - share * across
+            width2 = F32(1.0) + max(travel, F32(0.0)) * (F32(0.04) + F32(_FAN * _FAN) * travel)
+            far = min(travel * travel * work[_PER_RANGE + i] * work[_PER_RANGE + i], F32(1e3))
+            off = F32(1.0) + F32(0.17) * min(miss * miss / width2, F32(1e3))
+            chance = noticed * F32(travel > 0.0) * (F32(1.0) - work[_CHANCE + i])
+            chance /= off * off * off * off * (F32(1.0) + far * far * far)
+            worth = fast_exp(
+                max(per_m * (driven + share * length + F32(_FOLLOWING) * abs(travel)), F32(-20.0))
+            )
+            gain += _added(chance, worth, work[_THEIR_CHANCE + i], work[_THEIR_WORTH + i])
+            work[_CHANCE + i] += chance
+            work[_WORTH + i] += chance * worth
+        x, y, driven = route[leg, 0], route[leg, 1], driven + length + F32(_TURN_M)
+    for i in range(_DRAWS):
+        work[_WORTH + i] /= work[_CHANCE + i] + F32(1e-9)
+    return gain
