@@ -45,7 +45,9 @@ def run(options: Options) -> Report:
 def _cycles(options: Options, _folder: Path) -> Figures:
     seeds = range(options.seed * 10_000, options.seed * 10_000 + (options.count or 10))
     paper_cycle_ms(seeds[:1])  # loads the kernels; `auto_cycle_ms` loads its own while it records
-    cgr_ms, numpy_ms = paper_cycle_ms(seeds), reference_cycle_ms(seeds[:3])
+    # One round takes under a second, so the two take turns and a busy moment spoils neither.
+    rounds = [(paper_cycle_ms(seeds), reference_cycle_ms(seeds[:3])) for _ in range(5)]
+    cgr_ms, numpy_ms = map(median, zip(*rounds, strict=True))
     yield from {"cgr_cycle_ms": cgr_ms, "numpy_cycle_ms": numpy_ms, "speedup": numpy_ms / cgr_ms}.items()
     yield "auto_cycle_ms", auto_cycle_ms([demo_scenario(seed) for seed in seeds])
     for key, most in (("particles", 100_000), ("robots", 50)):
