@@ -135,7 +135,7 @@ class _Problem:
 
     def misses_the_gas(self, particles: Array) -> bool:
         """A plume can beat plain noise by its scatter alone, without saying when or where the gas comes."""
-        in_gas = np.count_nonzero(self.rows[:, mp.VALUE] > _IN_GAS)
+        in_gas = int(np.count_nonzero(self.rows[:, mp.VALUE] > _IN_GAS))
         return in_gas >= 2 and self.correlation(particles) < _LEAST_CORRELATION
 
     def correlation(self, particles: Array) -> float:
