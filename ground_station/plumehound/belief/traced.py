@@ -52,7 +52,7 @@ class TracedBelief:
         self.misfit = 0.63 * self.misfit + max(_TRUST * lk.blind_guess(rows) - log_factor, 0.0)
 
     def widen(self) -> None:
-        """The gas is not where it was predicted, so trust what led there half as much."""
+        """The gas is not where it was predicted, so trust what led there about half as much."""
         if _strongest(self.rows) > -np.inf:
             self.rows[:, ev.WEIGHT] *= 0.44
             self.fit(self.rows)

@@ -116,7 +116,7 @@ class Pilot:
         near_m = max(_STATIONARY_DEVIATIONS * deviation_m, self._site.move_m)
         if not visit.stationary and gap_m < near_m and fitted_gap_m < deviation_m:
             visit.stationary = now_s, peak_at
-        if visit.stationary and now_s - visit.stationary[0] >= self._site.table.dwell_s:
+        if visit.stationary and self._is_over(visit, now_s):
             east, north = (peak_at - visit.stationary[1]) / (now_s - visit.stationary[0])
             self.stays[cloud] = Stay((float(east), float(north)), visit.identifier.diffusion_m2ps)
         if (

@@ -129,8 +129,8 @@ class Auto:
             # From afar, the range rests on a model of how the plume widens, and that may be wrong.
             away_m = min(math.dist((x_m, y_m), place) for place in self._context.timeline.positions.tolist())
             return Estimate("uncertain", x_m, y_m, math.hypot(radius_m, 0.5 * away_m))
-        faintest = FAINT if self._context.timeline.elapsed_s < _THOROUGH_S else WEAK
-        unsearched = max(self._coverage.unsearched(faintest), self._coverage.unsearched(WEAK))
+        strengths = (FAINT, WEAK) if self._context.timeline.elapsed_s < _THOROUGH_S else (WEAK,)
+        unsearched = max(map(self._coverage.unsearched, strengths))
         searched = unsearched < _UNSEARCHED and not self._gas_is_certain
         return Estimate("no_source" if searched else "uncertain", *self._coverage.summary())
 

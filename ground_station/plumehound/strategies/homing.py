@@ -17,7 +17,7 @@ _NOISE2 = 0.5
 # The nats that a whole step toward the source is worth at this distance. From afar it is worth more.
 _HASTE, _HASTE_AT_M = 0.32, 8.0
 _LEAD_M = 0.8  # aim this far upwind of the source, where a visit tells the most
-_LEAD_SHARE = 0.13
+_LEAD_SHARE = 0.13  # and farther by this share of the belief's radius
 
 
 @subkernel

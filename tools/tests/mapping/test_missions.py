@@ -97,7 +97,8 @@ def test_overlapping_clouds_are_reported(gap_m):
 def test_two_clouds_that_look_like_one_get_a_warning(seed):
     first = Cloud(50, 50, 1.0, 6, (0.03, 0.02), 0.02)
     findings = finish((first, replace(first, x_m=56.5)), seed=seed).findings
-    assert findings.status == "uncertain" and all(one.overlapping for one in findings.sources)
+    assert findings.status == "uncertain" and findings.sources
+    assert all(one.overlapping for one in findings.sources)
 
 
 def silent(*robots):
