@@ -17,7 +17,7 @@ _PROBE_M, _WEAVE_M = 1.8, 0.7
 _CLEAR_GAS = 2.7
 _CLEANER_NATS = 4.8
 _LEAST_NATS = 0.18
-# At -5 a search ends some seconds sooner, but in an unfamiliar plume it is wrong three times as often.
+# At -5 a search ends some seconds sooner, but in a very thin plume it is wrong three times as often.
 _MOST_DOUBT = -6.8
 _UNMODELLED_M = 0.9  # gas from a broad or raised source seems to start about this far from it
 # In still air, or against a fence, there is no upwind to probe. Lasting, strong gas must do instead.
